@@ -1,0 +1,26 @@
+/* What the files of the extension module share. Only they include Python.h. */
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL smemlab_numpy_api
+#ifndef BINDING_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include "engine/observer.h"
+
+/* Consumes `text`, and returns it as a str, or NULL with MemoryError. */
+PyObject *binding_str(Text *text);
+
+/* Consumes `json`, and returns what json.loads() makes of it. */
+PyObject *binding_records(Text *json);
+
+/* A capsule that owns `watcher`, for Program.launch(watcher=...). MemoryError for NULL. */
+PyObject *binding_watcher(Watcher *watcher);
+
+/* Each file here that adds names to the module does so in `int bind_<file>(PyObject *module)`,
+ * returning 0 or -1. setup.py lists them in BINDINGS, and module.c calls them. */

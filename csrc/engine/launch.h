@@ -1,0 +1,100 @@
+/* Running a program over a grid. */
+#pragma once
+
+#include "lower/program.h"
+
+typedef struct {
+    uint32_t x, y, z;
+} Dim3;
+
+static inline uint64_t dim3_volume(Dim3 size) {
+    return (uint64_t)size.x * size.y * size.z;
+}
+
+/* Blocks and threads are numbered with x fastest. */
+static inline Dim3 dim3_at(Dim3 size, uint64_t number) {
+    return (Dim3){(uint32_t)(number % size.x), (uint32_t)(number / size.x % size.y),
+                  (uint32_t)(number / size.x / size.y)};
+}
+
+/* The array behind one pointer among the parameters. Overlapping ones lie in one region. */
+typedef struct {
+    uint32_t offset; /* of the pointer, among the parameters */
+    uint64_t address, size;
+    bool writable;
+} Argument;
+
+typedef struct Launch {
+    const Program *program;
+    Dim3 grid, block; /* none of them 0; at most BLOCK_THREADS threads */
+    uint32_t dynamic_bytes;
+    const uint8_t *parameters; /* program->parameter_bytes of them */
+    Regions regions;           /* arrays and variables alike */
+    const Argument *arguments; /* for reports; may be left out */
+    size_t argument_count;
+
+    int workers;    /* 0 for OpenMP's default */
+    double timeout; /* in seconds; 0 for none */
+    bool scheduled; /* run blocks, and their warps, one at a time in the order that `seed` gives */
+    uint64_t seed;
+
+    struct Watcher *watcher;  /* or NULL */
+    const Program *unwatched; /* runs the blocks that the watcher passes over; NULL for `program` */
+
+    /* Called on the launching thread some 20 times a second. True stops the launch. */
+    bool (*interrupted)(void *context, uint64_t blocks_started);
+    void *context;
+} Launch;
+
+typedef enum {
+    FAULT_WILD, /* an address in no region, or outside the block's or the thread's memory */
+    FAULT_MISALIGNED,
+    FAULT_READ_ONLY,
+    FAULT_ASSERT,
+    FAULT_TRAP,
+    FAULT_BAD_CALL,
+    FAULT_BAD_BARRIER, /* a barrier's number or thread count is not valid */
+    FAULT_STACK_OVERFLOW,
+    FAULT_DEADLOCK,
+} FaultKind;
+
+/* Threads that stand at one instruction. */
+typedef struct {
+    const Insn *insn;
+    ThreadSet threads;
+    bool blocked; /* at a barrier or a warp operation */
+} Position;
+
+enum { FAULT_POSITIONS = 32, FAULT_TEXT_BYTES = 512 };
+
+typedef struct {
+    FaultKind kind;
+    const Program *program;
+    const Insn *insn;
+    uint64_t block;
+    uint32_t thread, thread_count; /* the first thread at fault, and how many were */
+    Space space;                   /* of the address: shared, local, or else global */
+    uint64_t address;              /* in that space, so a shared or local one may be negative */
+    char text[FAULT_TEXT_BYTES];   /* an assert's condition */
+    uint32_t position_count;       /* for a deadlock or a stopped launch */
+    Position positions[FAULT_POSITIONS];
+} Fault;
+
+typedef enum {
+    LAUNCH_DONE,
+    LAUNCH_FAULTED,
+    LAUNCH_TIMED_OUT, /* for these two, `fault` holds only a block and its positions */
+    LAUNCH_INTERRUPTED,
+    LAUNCH_TOO_MUCH_OUTPUT,
+    LAUNCH_NO_MEMORY,
+} LaunchStatus;
+
+typedef struct {
+    LaunchStatus status;
+    Fault fault;               /* of the lowest block that had one */
+    bool waited_for_unstarted; /* the stopped block was polling while others had yet to start */
+    Text output;               /* of printf, in block order; the caller frees it */
+} Outcome;
+
+/* Several threads may launch one program at once. */
+void launch_run(const Launch *launch, Outcome *outcome);

@@ -1,0 +1,56 @@
+/* The address space that a kernel sees. Every address is looked up, so none reaches the host's
+ * memory by accident. */
+#pragma once
+
+#include "ptx/syntax.h"
+
+/* Made-up addresses, all far from any host's. A window is WINDOW_BYTES wide and is entered in
+ * the middle, so that an overrun either way is still known for what it was meant to be. */
+#define WINDOW_BYTES (UINT64_C(1) << 52)
+#define WINDOW(index) ((index)*WINDOW_BYTES + WINDOW_BYTES / 2)
+#define SHARED_WINDOW WINDOW(1)
+#define LOCAL_WINDOW WINDOW(2)
+#define PARAMETER_WINDOW WINDOW(3)
+#define FUNCTION_WINDOW WINDOW(4)
+#define VARIABLE_WINDOW WINDOW(5)
+#define ARRAY_WINDOW WINDOW(6)
+
+/* What shared and local memory and registers hold before they are written: as a float a NaN, as
+ * an index far out of bounds. */
+#define POISON UINT32_C(0xFFBADBAD)
+
+typedef struct {
+    uint64_t address, size;
+    uint8_t *host;
+    Space space; /* global, const or param */
+    bool writable;
+    const char *name; /* a variable's name in the PTX; NULL for an array or an allocation */
+    void *tag;        /* for whoever made the region */
+} Region;
+
+/* Sorted by address, and disjoint. */
+typedef struct {
+    const Region *items;
+    size_t count;
+} Regions;
+
+/* The region that holds this byte, or NULL. */
+const Region *region_at(Regions regions, uint64_t address);
+
+/* The __device__ and __constant__ variables of one source file. Its builds share them: a variable
+ * is the same one if its name, size and initialiser are. */
+typedef struct Globals Globals;
+
+/* `unit` keeps the addresses of several source files apart. NULL when out of memory. */
+Globals *globals_new(uint32_t unit);
+void globals_free(Globals *globals);
+
+/* Adds, initialised, those of the module's variables that are new. */
+bool globals_load(Globals *globals, const PtxModule *module, Diag *diag);
+const Region *globals_find(const Globals *globals, const PtxVariable *variable); /* or NULL */
+
+/* Stays valid, though not complete, when more are loaded. */
+Regions globals_regions(const Globals *globals);
+
+/* The same in every build. */
+uint64_t function_address(const PtxFunction *function);

@@ -1,0 +1,110 @@
+/* How checkers, the profiler and the tracer see a launch. They listen, and change nothing. */
+#pragma once
+
+#include "engine/launch.h"
+#include "engine/pattern.h"
+
+/* What an observer may look at. */
+typedef struct {
+    const Launch *launch;
+    uint64_t number;
+    uint32_t threads;
+    uint8_t *shared;     /* the arena; Placement.offset and Access offsets count from here */
+    uint32_t shared_end; /* of the dynamic part; shared.appended_* lie beyond */
+    ThreadSet alive;     /* those that have not exited */
+} BlockView;
+
+typedef struct Group Group;
+
+/* Lanes of one group at one instruction. Lane i is thread first_thread + i of the block;
+ * first_thread is a multiple of 32. */
+typedef struct {
+    const Insn *insn;
+    const Group *group;
+    uint32_t first_thread;
+    Mask lanes;
+} Step;
+
+/* A register of one lane, extended with zeros; 0 or 1 for a predicate. */
+uint64_t group_read(const Group *group, Slot slot, uint32_t lane);
+
+/* A register of all lanes, as uint32_t or uint64_t by its class. Returns the register itself, or
+ * `room`, which must be 64-byte aligned and hold GROUP_LANES of them. */
+const void *group_lanes(const Group *group, Slot slot, void *room);
+
+/* A valid access to one memory. An instruction whose lanes reach several makes several. */
+typedef struct {
+    Step step;
+    Space space;          /* never generic */
+    const Region *region; /* NULL for shared and local memory */
+    uint8_t *memory;      /* the region's or the arena's first byte; NULL for local memory */
+    /* Lane i's first byte is start + offsets[i] into that memory. Idle lanes' may be anything. */
+    int64_t start;
+    const int32_t *offsets;
+    const Pattern *pattern; /* whose offsets those are, or NULL */
+    int64_t low, high; /* no lane's bytes are outside [low, high); tight unless lanes are idle */
+} Access;
+
+/* Threads that passed a barrier together. */
+typedef struct {
+    uint32_t barrier;
+    bool whole_block;         /* it had no thread count */
+    const ThreadSet *arrived; /* bar.arrive included */
+    const ThreadSet *waited;  /* those that now go on */
+} Release;
+
+/* One warp's part in a warp operation that is about to complete. */
+typedef struct {
+    const Group *group;
+    uint32_t first_thread; /* of the group */
+    uint32_t warp;         /* in the group */
+    uint32_t lanes;        /* that complete it together, each having named the others or itself */
+    const Insn *insns[WARP_LANES]; /* where each stands: as a rule all at one instruction */
+    uint32_t masks[WARP_LANES];    /* the member mask that each passed */
+    uint8_t sources[WARP_LANES];   /* a shuffle: the lane that each reads, in `lanes` or not */
+} Exchange;
+
+/* One worker's listener. Any callback may be NULL. */
+typedef struct Observer Observer;
+struct Observer {
+    void (*block_begins)(Observer *, const BlockView *); /* the view lasts until block_ends */
+    void (*block_ends)(Observer *, bool completed);
+
+    void (*access)(Observer *, const Access *); /* before it takes effect */
+    /* One lane's atomic has taken effect. Lanes go in order, after `access` for them all. */
+    void (*atomic)(Observer *, const Access *, uint32_t lane, uint64_t before, uint64_t after);
+    void (*fence)(Observer *, const Step *);
+    void (*arrive)(Observer *, const Step *); /* at an OP_BARRIER */
+    void (*release)(Observer *, const Release *);
+    void (*exchange)(Observer *, const Exchange *);
+    void (*exit)(Observer *, const Step *);
+    void (*annotation)(Observer *, const Step *); /* before an OP_CARVE or OP_BANK_CHECK */
+    void (*undefined)(Observer *, const Step *);  /* after an OP_UNDEFINED */
+
+    /* These lanes have run straight from step->insn up to, not including, `end`. */
+    void (*ran)(Observer *, const Step *, const Insn *end);
+
+    /* With this set, a bad access is reported here instead of ending the launch: its lanes skip it,
+     * loading zeros, and go on. Any other fault, or a flood of these, abandons only its block.
+     * `step` is NULL for a deadlock. */
+    void (*fault)(Observer *, const Fault *, const Step *step);
+
+    /* Called before every instruction while `stepping`, which the observer may change at will. */
+    void (*step)(Observer *, const Step *);
+    bool stepping;
+
+    bool out_of_memory; /* set by the observer: the launch ends with LAUNCH_NO_MEMORY */
+};
+
+/* Watches one launch. */
+typedef struct Watcher Watcher;
+struct Watcher {
+    /* On the launching thread, before any block. May lower *workers. False when out of memory. */
+    bool (*begin)(Watcher *, const Launch *, int *workers);
+    /* On the worker's thread, once. The watcher owns the result. NULL when out of memory. */
+    Observer *(*observer)(Watcher *, int worker);
+    bool (*watches)(const Watcher *, uint64_t block); /* NULL for all */
+    /* After the last block, however the launch ended: writes its records as the value of `key`. */
+    void (*report)(Watcher *, const Launch *, Text *out, const char *key);
+    void (*free)(Watcher *);
+};

@@ -1,0 +1,26 @@
+/* How a value differs from lane to lane.
+ *
+ * Most integers in a kernel are indices: one number for the whole group plus an offset per lane
+ * that is the same in every block. The engine keeps them in that form, so index arithmetic is
+ * scalar, and what an access needs to know of its addresses is worked out once. */
+#pragma once
+
+#include "engine/lanes.h"
+
+enum { CHUNK_LANES = 16, GROUP_CHUNKS = GROUP_LANES / CHUNK_LANES };
+
+/* Immutable. Its address identifies it, for one worker, until the launch ends. */
+typedef struct Pattern {
+    int32_t min, max;   /* over the lanes that the group has */
+    uint32_t used_bits; /* all offsets or-ed together, which tells their alignment */
+    bool rising;        /* no lane's offset is below the one before */
+    /* Bit c is about lanes 16c to 16c + 15. */
+    uint16_t same_chunks;    /* they have one offset */
+    uint16_t strided_chunks; /* each is `stride` after the one before */
+    int32_t stride;          /* from lane 0 to lane 1 */
+    bool linear;             /* all lanes are `stride` apart */
+    alignas(64) int32_t offsets[GROUP_LANES];
+} Pattern;
+
+/* All zeros: the pattern of a value that every lane shares. */
+extern const Pattern uniform_pattern;

@@ -1,0 +1,279 @@
+/* A kernel as the engine runs it: one flat list of instructions, with every call inlined, loops
+ * contiguous, and all branches forward but those that close a loop. */
+#pragma once
+
+#include "engine/memory.h"
+#include "engine/ops/operation.h"
+#include "lower/layout.h"
+
+/* Names a register: a virtual one while lowering, and afterwards its place in a group's file. */
+typedef uint32_t Slot;
+
+typedef enum { CLASS_PREDICATE, CLASS_32, CLASS_64 } SlotClass;
+
+typedef enum {
+    /* Pure: dest[0] = operation(sources). Those after OP_COMPUTE are cases of it that the engine
+     * can work out without visiting the lanes. */
+    OP_COMPUTE,
+    OP_MOVE,
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_MULTIPLY_ADD,
+    OP_SHIFT_LEFT,
+    OP_WIDEN,
+    OP_MULTIPLY_WIDE,
+    OP_NARROW,
+    OP_COMPARE,
+    OP_LOGIC,
+    OP_SELECT,
+
+    OP_UNDEFINED, /* dest[0] is read somewhere before anything is assigned to it */
+    OP_CLOCK,     /* dest[0] = a counter that rises */
+
+    /* `memory` describes these three. The address is source[0] + memory.offset. */
+    OP_LOAD,   /* into dest[0 .. count) */
+    OP_STORE,  /* from source[1 .. count] */
+    OP_ATOMIC, /* with source[1], and source[2] for cas; the old value into dest[0], if any */
+    OP_FENCE,  /* memory.order and memory.scope */
+
+    OP_JUMP,
+    OP_BRANCH, /* where source[0] != branch.negated */
+    OP_EXIT,
+
+    OP_BARRIER, /* source[0] names it; source[1] is the thread count, or 0 for the whole block;
+                   source[2] is the predicate that dest[0] is reduced from */
+    OP_WARP,    /* source[0] is the member mask; the rest are as `warp.kind` says */
+    OP_ACTIVE_MASK,
+    OP_SLEEP,
+
+    OP_PRINT,       /* dest[0] = vprintf(source[0], source[1]) */
+    OP_ASSERT_FAIL, /* source: the condition's text, the file, the line, the function */
+    OP_TRAP,
+    OP_BAD_CALL,    /* source[0] is a function pointer that points to no fitting function */
+    OP_STACK_CHECK, /* source[0] is the end of the frame that a recursive call needs */
+    OP_CARVE,       /* dest[0] = source[0], a piece of source[1] bytes: see smemlab.h */
+    OP_BANK_CHECK,  /* source[0] is the address, and source[1] the width, of a watched access */
+    OP_COUNT
+} Opcode;
+
+typedef enum {
+    ORDER_WEAK,
+    ORDER_VOLATILE,
+    ORDER_RELAXED,
+    ORDER_ACQUIRE,
+    ORDER_RELEASE,
+    ORDER_ACQ_REL
+} Order;
+typedef enum { SCOPE_BLOCK, SCOPE_DEVICE } Scope;
+typedef enum {
+    ATOMIC_COMBINE,
+    ATOMIC_ADD_INTEGER,
+    ATOMIC_EXCHANGE,
+    ATOMIC_CAS,
+    ATOMIC_INCREMENT,
+    ATOMIC_DECREMENT
+} AtomicKind;
+
+typedef struct {
+    int64_t offset;
+    uint32_t origin;      /* in program->origins; NO_ORIGIN where data flow lost it */
+    uint8_t space;        /* Space, as the instruction names it */
+    uint8_t bytes, count; /* of one element, and of elements: the width is their product */
+    bool is_signed;       /* a narrow load extends the sign */
+    uint8_t order, scope; /* Order, Scope */
+    uint8_t atomic;       /* AtomicKind; ATOMIC_COMBINE applies insn->operation */
+    bool is_plumbing;     /* lowering made it, to pass a struct or save a register across a call */
+    /* What the assembler makes of it (lower/merge.c): an access of `issued_width` bytes that
+     * starts `issued_shift` bytes on. A width of 0 says that another access took it over. */
+    uint8_t issued_width;
+    int8_t issued_shift;
+} MemoryOp;
+
+typedef enum {
+    WARP_SYNC,
+    WARP_SHUFFLE_UP, /* these four: value, lane, clamp; dest[1], if any, says "in range" */
+    WARP_SHUFFLE_DOWN,
+    WARP_SHUFFLE_XOR,
+    WARP_SHUFFLE_INDEX,
+    WARP_VOTE_ALL, /* these four: a predicate */
+    WARP_VOTE_ANY,
+    WARP_VOTE_UNIFORM,
+    WARP_BALLOT,
+    WARP_MATCH_ANY, /* these three: a value */
+    WARP_MATCH_ALL,
+    WARP_REDUCE, /* by insn->operation */
+} WarpKind;
+
+typedef enum { BARRIER_SYNC, BARRIER_ARRIVE, BARRIER_COUNT, BARRIER_AND, BARRIER_OR } BarrierKind;
+
+enum { INSN_DESTS = 4, INSN_SOURCES = 5 };
+
+typedef struct Insn {
+    uint8_t opcode; /* Opcode */
+    uint8_t dest_count, source_count;
+    uint8_t repeatable; /* a bit for each source that neither the block's index nor memory feeds */
+    Slot dest[INSN_DESTS];
+    Slot source[INSN_SOURCES];
+    const Operation *operation;
+    union {
+        struct {
+            uint8_t result_class;    /* SlotClass */
+            bool is_signed, is_wide; /* of its sources */
+            uint8_t relation;        /* OP_COMPARE and OP_LOGIC: a truth table */
+        } pure;
+        MemoryOp memory;
+        struct {
+            uint32_t target;
+            bool negated;
+            bool polls; /* it closes a loop that may be waiting for another thread's store */
+        } branch;
+        struct {
+            uint8_t kind; /* BarrierKind */
+            bool aligned; /* bar, as __syncthreads() is: a warp must execute the same one */
+        } barrier;
+        struct {
+            uint8_t kind; /* WarpKind */
+        } warp;
+        struct {
+            uint32_t origin;
+        } carve;
+    };
+    uint32_t site; /* in program->sites */
+    uint32_t ptx_line;
+    const uint64_t *live; /* a bit for each slot in use on entry; set where lanes can be parked */
+} Insn;
+
+static inline bool is_pure(const Insn *insn) {
+    return insn->opcode <= OP_SELECT;
+}
+
+static inline bool is_access(const Insn *insn) {
+    return insn->opcode >= OP_LOAD && insn->opcode <= OP_ATOMIC;
+}
+
+static inline uint32_t access_width(const Insn *insn) {
+    return (uint32_t)insn->memory.bytes * insn->memory.count;
+}
+
+/* A source line, with the chain of calls that leads to it. Site 0 is nowhere, and ends a chain. */
+typedef struct {
+    SourceLine source;
+    const char *function; /* mangled */
+    uint32_t caller;
+} Site;
+
+/* What an address was derived from, which the address alone does not tell. */
+typedef enum {
+    ORIGIN_NONE,
+    ORIGIN_SHARED,
+    ORIGIN_PIECE,
+    ORIGIN_LOCAL,
+    ORIGIN_VARIABLE,
+    ORIGIN_ARGUMENT
+} OriginKind;
+
+enum { NO_ORIGIN = 0 };
+
+typedef struct {
+    OriginKind kind;
+    const PtxVariable *variable; /* for a local array, its function's frame */
+    /* shared: its offset in the arena. local: in the thread's memory, outside any recursion.
+     * variable: its address. argument: the pointer's offset among the parameters. */
+    uint64_t start;
+    uint64_t size;         /* 0 for what only the launch knows: extern arrays, pieces, arguments */
+    uint32_t frame_offset; /* local: where in its frame */
+    uint32_t site;         /* piece: where it is carved */
+    const char *name;      /* piece: the PTX register that holds it */
+} Origin;
+
+typedef enum {
+    SPECIAL_THREAD_X,
+    SPECIAL_THREAD_Y,
+    SPECIAL_THREAD_Z,
+    SPECIAL_BLOCK_X,
+    SPECIAL_BLOCK_Y,
+    SPECIAL_BLOCK_Z,
+    SPECIAL_BLOCK_DIM_X,
+    SPECIAL_BLOCK_DIM_Y,
+    SPECIAL_BLOCK_DIM_Z,
+    SPECIAL_GRID_DIM_X,
+    SPECIAL_GRID_DIM_Y,
+    SPECIAL_GRID_DIM_Z,
+    SPECIAL_LANE,
+    SPECIAL_WARP,
+    SPECIAL_DYNAMIC_BYTES,
+    SPECIAL_COUNT
+} Special;
+
+/* A register that no instruction assigns: the engine fills it in. */
+typedef struct {
+    enum { FIXED_NONE, FIXED_NUMBER, FIXED_PARAMETER, FIXED_SPECIAL } kind;
+    uint8_t bytes;  /* of a parameter */
+    bool is_signed; /* likewise */
+    uint64_t value; /* the number, the parameter's offset, or a Special */
+} Fixed;
+
+typedef struct {
+    SlotClass class;
+    Fixed fixed;
+} SlotInfo;
+
+typedef struct Program {
+    Arena *arena;
+    const PtxModule *module; /* which must outlive it */
+    const PtxFunction *kernel;
+    unsigned optimisations;
+    LIST(Insn) code;
+    LIST(SlotInfo) slots;
+    LIST(Site) sites;
+    LIST(Origin) origins;
+    SharedLayout shared;
+    uint32_t parameter_bytes;
+    uint32_t local_bytes; /* per thread, outside any recursion */
+    bool recursive;
+    Slot call_path; /* if recursive: a hash of the recursive calls that a thread is inside */
+    bool polls;     /* it uses the result of an atomic or a volatile load outside shared memory */
+    struct WorkerPool *idle_workers; /* the engine's, kept from launch to launch */
+} Program;
+
+/* Each can be switched off, and leaves results, findings and counts as they were. */
+#define OPTIMISATIONS(X)                                                                           \
+    X(copies) X(constants) X(dead_code) X(slots) X(shapes) X(memo) X(fusion) X(groups)
+
+enum {
+#define X(name) OPTIMISATION_BIT_##name,
+    OPTIMISATIONS(X)
+#undef X
+        OPTIMISATION_COUNT
+};
+#define OPTIMISE(name) (1U << OPTIMISATION_BIT_##name)
+
+/* A variable in a function's frame, which only the debug information tells apart. */
+typedef struct {
+    const char *frame; /* "__local_depot3" */
+    uint32_t offset, size;
+} FrameVariable;
+
+typedef struct {
+    const Globals *globals; /* with this module loaded */
+    uint32_t reserved_bytes;
+    const PtxModule *optimised; /* for a debug build: the build whose shared layout it keeps */
+    const FrameVariable *frame_variables;
+    size_t frame_variable_count;
+    unsigned disabled; /* OPTIMISE() bits */
+} LowerOptions;
+
+/* On failure returns NULL, with `diag` filled in. */
+Program *program_lower(const PtxModule *module, const PtxFunction *kernel,
+                       const LowerOptions *options, Diag *diag);
+void program_free(Program *program);
+
+/* Where a kernel's parameter starts; for index == count, the size of them all. */
+uint32_t parameter_offset(const PtxFunction *kernel, uint32_t index);
+
+void program_dump(const Program *program, Text *out);
+
+/* [{file, line, function}], innermost first. `file` is a path, or null without line information;
+ * `line` is then the PTX's. */
+void json_site(Text *out, const char *key, const Program *program, const Insn *insn);

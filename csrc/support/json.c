@@ -1,0 +1,65 @@
+#include "support/json.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void begin_value(Text *out, const char *key) {
+    if (out->length && !strchr("{[\n", out->bytes[out->length - 1])) text_append(out, ",", 1);
+    if (key) text_printf(out, "\"%s\":", key);
+}
+
+void json_object(Text *out, const char *key) {
+    begin_value(out, key);
+    text_append(out, "{", 1);
+}
+
+void json_end_object(Text *out) {
+    text_append(out, "}", 1);
+}
+
+void json_array(Text *out, const char *key) {
+    begin_value(out, key);
+    text_append(out, "[", 1);
+}
+
+void json_end_array(Text *out) {
+    text_append(out, "]", 1);
+}
+
+void json_int(Text *out, const char *key, int64_t value) {
+    begin_value(out, key);
+    text_printf(out, "%" PRId64, value);
+}
+
+void json_uint(Text *out, const char *key, uint64_t value) {
+    begin_value(out, key);
+    text_printf(out, "%" PRIu64, value);
+}
+
+void json_bool(Text *out, const char *key, bool value) {
+    begin_value(out, key);
+    text_printf(out, "%s", value ? "true" : "false");
+}
+
+/* Bytes past ASCII pass through as they are: the reader decodes them. */
+void json_bytes(Text *out, const char *key, const char *value, size_t length) {
+    begin_value(out, key);
+    text_append(out, "\"", 1);
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = (unsigned char)value[i];
+        if (byte < ' ' || byte == '"' || byte == '\\')
+            text_printf(out, "\\u%04x", byte);
+        else
+            text_append(out, &value[i], 1);
+    }
+    text_append(out, "\"", 1);
+}
+
+void json_string(Text *out, const char *key, const char *value) {
+    if (value) {
+        json_bytes(out, key, value, strlen(value));
+        return;
+    }
+    begin_value(out, key);
+    text_printf(out, "null");
+}

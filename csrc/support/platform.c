@@ -1,0 +1,52 @@
+#include "support/platform.h"
+
+#include <time.h>
+
+double platform_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void platform_sleep(double seconds) {
+    time_t whole = (time_t)seconds;
+    struct timespec span = {.tv_sec = whole, .tv_nsec = (long)(1e9 * (seconds - (double)whole))};
+    nanosleep(&span, NULL);
+}
+
+#ifdef _OPENMP
+#include <omp.h>
+#include <pthread.h>
+
+/* A forked child inherits libgomp's record of its threads but not the threads, and would wait for
+ * them for ever. So they are dismissed before a fork; the next launch starts new ones. */
+static void dismiss_threads(void) {
+    omp_pause_resource_all(omp_pause_soft);
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+    pthread_atfork(dismiss_threads, NULL, NULL);
+}
+
+int platform_workers(void) {
+    return omp_get_max_threads();
+}
+
+void platform_parallel(int workers, void (*work)(void *, int), void *context) {
+    if (workers == 1) {
+        work(context, 0);
+        return;
+    }
+#pragma omp parallel num_threads(workers)
+    work(context, omp_get_thread_num());
+}
+#else
+int platform_workers(void) {
+    return 1;
+}
+
+void platform_parallel(int workers, void (*work)(void *, int), void *context) {
+    (void)workers;
+    work(context, 0);
+}
+#endif

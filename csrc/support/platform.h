@@ -1,0 +1,12 @@
+/* All that the engine asks of the operating system. */
+#pragma once
+
+/* Seconds on a clock that never steps back. */
+double platform_now(void);
+void platform_sleep(double seconds);
+
+/* OpenMP's default number of threads; 1 in a build without OpenMP. */
+int platform_workers(void);
+
+/* Runs work(context, 0) on this thread and work(context, 1 ...) on up to `workers - 1` others. */
+void platform_parallel(int workers, void (*work)(void *context, int worker), void *context);

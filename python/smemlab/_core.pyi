@@ -1,0 +1,84 @@
+"""The C core. It returns plain records; the rest of the package words them."""
+
+from collections.abc import Sequence
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+Record = dict[str, Any]
+Dim3 = tuple[int, int, int]
+
+SIMD_LEVEL: str
+SIMD_LEVELS: tuple[str, ...]  # those that this CPU has
+OPENMP: bool
+OPTIMISATIONS: tuple[str, ...]
+
+def default_workers() -> int: ...
+
+class Refusal(Exception):
+    """args[0] is {kind: "invalid" | "unsupported" | "limit", message, ptx_line, site}."""
+
+@final
+class Ptx:
+    """One parsed build."""
+
+    def __new__(cls, text: bytes) -> Ptx: ...
+    def describe(self) -> Record:
+        """{target, debug, kernels, variables}.
+
+        A kernel is {name, parameter_bytes, max_threads, required_threads, parameters}, and a
+        parameter {name, type, is_array, size, align, offset}. A variable is {name, space, type,
+        size, align, is_array, is_extern, function, holds_addresses}.
+        """
+    def layout(self, kernel: str, reserved_bytes: int) -> Record:
+        """The kernel's shared memory: see csrc/lower/layout.h."""
+
+@final
+class Globals:
+    """The __device__ and __constant__ variables that the builds of one source share."""
+
+    def __new__(cls) -> Globals: ...
+    def variable(self, ptx: Ptx, name: str) -> tuple[int, NDArray[np.uint8]]:
+        """Its device address, and a writable view of its bytes."""
+
+@final
+class Program:
+    """One kernel of one build, lowered. A kernel's name in one build finds it in the other."""
+
+    def __new__(
+        cls,
+        ptx: Ptx,
+        kernel: str,
+        globals: Globals,
+        *,
+        reserved_bytes: int = 0,
+        optimised: Ptx | None = None,
+        frame_variables: Sequence[tuple[str, int, int]] = (),
+        disabled: Sequence[str] = (),
+    ) -> Program: ...
+    def dump(self) -> str: ...
+    def layout(self) -> Record: ...
+    def launch(
+        self,
+        grid: Dim3,
+        block: Dim3,
+        dynamic_bytes: int,
+        parameters: bytes,
+        arrays: Sequence[tuple[int, NDArray[Any]]],
+        workers: int,
+        timeout: float,
+        schedule: int | None,
+        watcher: object | None,
+        unwatched: Program | None,
+        /,
+    ) -> Record | None:
+        """Runs the grid with the GIL released. 0 is the default for `workers` and `timeout`.
+
+        Each C-contiguous array's device address is put into `parameters` at its offset.
+        Returns None if there is nothing to tell, and otherwise {status, output, addresses, fault,
+        records}: `status` is "done", "faulted", "timed-out", "interrupted" or "too-much-output";
+        `output` is printf's text; `addresses` has each array's device address; `fault` is there
+        unless the status is "done"; `records` are the watcher's; and `interruption` is the
+        exception that a signal handler raised, for the caller to raise.
+        """
