@@ -1,0 +1,105 @@
+"""The kernels that many tests share: the hazard corpus, and the benchmarks' workloads."""
+
+import functools
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+import smemlab
+
+DATA = Path(__file__).parent / "data"
+WORKLOAD_FOLDER = Path(__file__).parents[1] / "benchmarks" / "workloads"
+
+
+@functools.cache
+def module_at(path):
+    return smemlab.load(path)
+
+
+def make_argument(index, spec):
+    if "scalar" in spec:
+        return np.dtype(spec["scalar"]).type(spec["value"])
+    fills = {
+        "zeros": np.zeros,
+        "arange": np.arange,
+        "random": lambda size: np.random.RandomState(index).randint(0, 100, size),
+    }
+    return fills[spec["fill"]](spec["size"]).astype(spec["array"])
+
+
+def hashes(arguments):
+    """One for each array, as `Case.sha256` has them."""
+    return [hashlib.sha256(a.tobytes()).hexdigest() for a in arguments if isinstance(a, np.ndarray)]
+
+
+@dataclass(frozen=True, repr=False)
+class Case:
+    """One launch. tests/data/hazards/README.md describes the fields."""
+
+    name: str
+    path: Path
+    kernel: str
+    grid: tuple
+    block: tuple
+    args: list
+    shared: int = 0
+    expect: dict | None = None
+    allow: list = field(default_factory=list)
+    sha256: list | None = None
+
+    def __repr__(self):
+        return self.name
+
+    def arguments(self):
+        return [make_argument(index, spec) for index, spec in enumerate(self.args)]
+
+    def launch(self, module=None):
+        module = module_at(self.path) if module is None else module
+        return module[self.kernel][self.grid, self.block, self.shared]
+
+
+def hazard(record):
+    return Case(
+        path=DATA / "hazards" / record["file"],
+        grid=tuple(record["grid"]),
+        block=tuple(record["block"]),
+        sha256=record.get("sha256"),
+        **{key: record[key] for key in ("name", "kernel", "args", "shared", "expect", "allow")},
+    )
+
+
+def workload(kernel, n, grid, block, inputs, output, dtype):
+    return Case(
+        name=kernel,
+        path=WORKLOAD_FOLDER / "kernels.cu",
+        kernel=kernel,
+        grid=grid,
+        block=block,
+        args=[
+            *({"array": dtype, "size": size, "fill": "random"} for size in inputs),
+            {"array": dtype, "size": output, "fill": "zeros"},
+            {"scalar": "int32", "value": n},
+        ],
+    )
+
+
+HAZARDS = [hazard(record) for record in json.loads((DATA / "hazards/cases.json").read_text())]
+CORRECT = [case for case in HAZARDS if case.expect is None]
+BUGGY = [case for case in HAZARDS if case.expect is not None]
+
+# The benchmarks' kernels, on a few blocks each.
+WORKLOADS = [
+    workload("transpose", 64, (2, 2), (32, 8), [4096], 4096, "float32"),
+    workload("matmul", 32, (2, 2), (16, 16), [1024, 1024], 1024, "float32"),
+    workload("reduce", 1024, 4, 256, [1024], 4, "float32"),
+    workload("scan", 1024, 4, 256, [1024], 1024, "int32"),
+    workload("stencil", 1024, 4, 256, [1024], 1024, "float32"),
+    workload("histogram", 4096, 4, 256, [4096], 256, "int32"),
+    workload("bitonic", 1024, 4, 256, [1024], 1024, "int32"),
+    workload("nbody", 512, 2, 256, [512], 512, "float32"),
+]
+
+BY_NAME = {case.name: case for case in HAZARDS + WORKLOADS}
