@@ -1,0 +1,50 @@
+/* Finds data races in shared and global memory: two accesses to one byte, one of them a write,
+ * that nothing orders. docs/races.md has the rules and the method. */
+#pragma once
+
+#include "engine/observer.h"
+
+/* One side of a race. The instruction tells whether it reads, writes or is atomic. */
+typedef struct {
+    const Insn *insn;
+    uint64_t block;
+    uint32_t thread;
+} Racer;
+
+/* All the races of one pair of instructions in one memory that have the same traits. */
+typedef struct {
+    const Region *region; /* NULL for shared memory */
+    bool across_blocks;
+    bool same_value;   /* two stores of the same bytes: a warning */
+    bool lockstep;     /* two volatile accesses from one warp: a warning */
+    bool narrow_scope; /* two atomics, but the scope of one leaves out the other's block */
+    bool in_flight;    /* `first` is an asynchronous copy that had not been waited for */
+
+    /* One example, from the lowest block. `first` ran first. */
+    Racer first, second;
+    uint64_t byte; /* that both touch, as an offset into the region or the arena */
+    bool one_warp; /* so __syncwarp() could order them */
+
+    /* Not NULL if this looks like a hand-off that lacks its fence: the atomic or volatile store
+     * that follows `first`. `narrow_fence` is the block's fence that stands there instead. */
+    const Insn *unfenced_signal, *narrow_fence;
+
+    uint64_t count;  /* of accesses by single threads that ran into an earlier one */
+    uint64_t blocks; /* in which they did */
+} Race;
+
+/* One launch's detector. */
+typedef struct Races Races;
+
+/* For Watcher.begin: may lower *workers. NULL when out of memory. */
+Races *races_new(const Launch *launch, int *workers);
+void races_free(Races *races);
+
+/* For Watcher.observer. The caller passes on every event that the result has a callback for, less
+ * the lanes that are out of bounds, and looks at its `out_of_memory` as each block ends. `races`
+ * owns it. NULL when out of memory. */
+Observer *races_observer(Races *races, int worker);
+
+/* After the last block. The races are in the order of their instructions, and last until
+ * races_free(). False when out of memory. */
+bool races_found(Races *races, const Race **found, size_t *count);
