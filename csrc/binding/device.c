@@ -1,0 +1,145 @@
+/* The table of GPUs and the calculators that need no kernel. */
+#include "binding/binding.h"
+
+#include "device/banks.h"
+#include "device/launch_limits.h"
+#include "device/occupancy.h"
+#include "support/json.h"
+
+/* For the O& format. */
+static int to_device(PyObject *name, void *device) {
+    const char *text = PyUnicode_AsUTF8(name);
+    if (!text) return 0;
+    if (device_find(text, device)) return 1;
+    PyErr_SetObject(PyExc_KeyError, name);
+    return 0;
+}
+
+static void json_device(Text *out, const Device *device) {
+    const Architecture *sm = device->architecture;
+    const Card *card = device->card ? device->card : &(Card){0};
+    json_object(out, NULL);
+    json_string(out, "name", device->name);
+    json_string(out, "title", card->title);
+    json_string(out, "generation", sm->generation);
+    json_uint(out, "sm_count", card->sm_count);
+    json_uint(out, "l2_bytes", card->l2_bytes);
+#define FIELD(name) json_uint(out, #name, sm->name)
+    FIELD(major);
+    FIELD(minor);
+    FIELD(shared_per_sm);
+    FIELD(shared_per_block_opt_in);
+    FIELD(reserved_bytes);
+    FIELD(shared_unit);
+    FIELD(l1_bytes);
+    FIELD(threads_per_sm);
+    FIELD(blocks_per_sm);
+    FIELD(registers_per_sm);
+    FIELD(registers_per_block);
+    FIELD(registers_per_thread);
+    FIELD(grid_x);
+#undef FIELD
+    json_uint(out, "shared_per_block", DEVICE_SHARED_PER_BLOCK);
+    json_uint(out, "banks", DEVICE_BANKS);
+    json_uint(out, "threads_per_block", DEVICE_THREADS_PER_BLOCK);
+    json_uint(out, "block_xy", DEVICE_BLOCK_XY);
+    json_uint(out, "block_z", DEVICE_BLOCK_Z);
+    json_uint(out, "grid_yz", DEVICE_GRID_YZ);
+    json_end_object(out);
+}
+
+static PyObject *device_named(PyObject *Py_UNUSED(module), PyObject *name) {
+    Device device;
+    Text out = {0};
+    if (!to_device(name, &device)) return NULL;
+    json_device(&out, &device);
+    return binding_records(&out);
+}
+
+static PyObject *device_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    Device device;
+    Text out = {0};
+    json_array(&out, NULL);
+    for (size_t index = 0; device_at(index, &device); index++) json_string(&out, NULL, device.name);
+    json_end_array(&out);
+    return binding_records(&out);
+}
+
+static PyObject *verdict(bool allowed, const LaunchRefusal *refusal) {
+    if (allowed) Py_RETURN_NONE;
+    return Py_BuildValue("ss", refusal->code, refusal->message);
+}
+
+static PyObject *launch_refusal(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Device device;
+    LaunchShape shape;
+    LaunchRefusal refusal;
+    KernelNeeds kernel = {.from_python = true};
+#define THREE(array) &(array)[0], &(array)[1], &(array)[2]
+    if (!PyArg_ParseTuple(arguments, "O&(LLL)(LLL)LLLI(III)(III)", to_device, &device,
+                          THREE(shape.grid), THREE(shape.block), &shape.dynamic_bytes,
+                          &kernel.static_bytes, &kernel.max_dynamic_bytes, &kernel.registers,
+                          THREE(kernel.max_threads), THREE(kernel.required_threads)))
+        return NULL;
+#undef THREE
+    return verdict(launch_allowed(&device, &kernel, &shape, &refusal), &refusal);
+}
+
+static PyObject *opt_in_refusal(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Device device;
+    LaunchRefusal refusal;
+    long long fixed, dynamic;
+    if (!PyArg_ParseTuple(arguments, "O&LL", to_device, &device, &fixed, &dynamic)) return NULL;
+    return verdict(opt_in_allowed(&device, (uint64_t)fixed, dynamic, &refusal), &refusal);
+}
+
+static PyObject *occupancy_limits(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Device device;
+    BlockNeeds needs;
+    if (!PyArg_ParseTuple(arguments, "O&LLLII", to_device, &device, &needs.threads,
+                          &needs.shared_bytes, &needs.shared_limit, &needs.registers,
+                          &needs.barriers))
+        return NULL;
+    Occupancy occupancy = occupancy_of(device.architecture, needs);
+    Text out = {0};
+    json_object(&out, NULL);
+#define X(resource)                                                                                \
+    if (occupancy.limits.resource != NO_LIMIT)                                                     \
+        json_uint(&out, #resource, occupancy.limits.resource);
+    RESOURCES(X)
+#undef X
+    json_end_object(&out);
+    return binding_records(&out);
+}
+
+static PyObject *warp_bank_cost(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Device device;
+    const char *bytes;
+    Py_ssize_t length;
+    int32_t offsets[WARP_LANES] = {0};
+    WarpAccess access = {.offsets = offsets};
+    int is_load;
+    if (!PyArg_ParseTuple(arguments, "O&y#IIp", to_device, &device, &bytes, &length, &access.lanes,
+                          &access.width, &is_load))
+        return NULL;
+    if (access.width > 16) return PyErr_Format(PyExc_ValueError, "no access is that wide");
+    memcpy(offsets, bytes, MIN((size_t)length, sizeof offsets));
+    access.is_load = is_load;
+    BankRule rule = bank_rule_of(device.architecture);
+    if (!bank_rule_covers(rule, access.width)) Py_RETURN_NONE;
+    BankCost cost = bank_cost(rule, &access);
+    return Py_BuildValue("III", cost.wavefronts, cost.ideal, cost.group_lanes);
+}
+
+int bind_device(PyObject *module) {
+    static PyMethodDef functions[] = {
+        {"device_named", device_named, METH_O, NULL},
+        {"device_names", device_names, METH_NOARGS, NULL},
+        {"launch_refusal", launch_refusal, METH_VARARGS, NULL},
+        {"opt_in_refusal", opt_in_refusal, METH_VARARGS, NULL},
+        {"occupancy_limits", occupancy_limits, METH_VARARGS, NULL},
+        {"bank_cost", warp_bank_cost, METH_VARARGS, NULL},
+        {0},
+    };
+    return PyModule_AddFunctions(module, functions);
+}

@@ -1,0 +1,33 @@
+/* What one warp's access to shared memory costs. docs/shared-memory.md states the rules. */
+#pragma once
+
+#include "device/device.h"
+#include "engine/lanes.h"
+
+typedef enum {
+    BANKS_FERMI,  /* 2.x */
+    BANKS_KEPLER, /* 3.x, in its default mode of 4-byte banks */
+    BANKS_MAXWELL,
+    BANKS_VOLTA, /* and all later ones */
+} BankRule;
+
+BankRule bank_rule_of(const Architecture *architecture);
+
+/* False for the widths that NVIDIA gives no exact rule for on an old generation. */
+bool bank_rule_covers(BankRule rule, uint32_t width);
+
+typedef struct {
+    const int32_t *offsets; /* lane i's first byte is at start + offsets[i], a multiple of width */
+    uint32_t start;
+    uint32_t lanes; /* those that take part */
+    uint32_t width; /* 1, 2, 4, 8 or 16 */
+    bool is_load;
+} WarpAccess;
+
+typedef struct {
+    uint32_t wavefronts;
+    uint32_t ideal;       /* one for each group of lanes that is not idle: the rest are conflicts */
+    uint32_t group_lanes; /* so many consecutive lanes are served together */
+} BankCost;
+
+BankCost bank_cost(BankRule rule, const WarpAccess *access);
