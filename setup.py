@@ -1,67 +1,183 @@
-"""Builds the C core. Everything else about the package is in pyproject.toml."""
+"""Builds the C core. Everything else about the package is in pyproject.toml.
 
+Beside the usual CC, CFLAGS and LDFLAGS, it reads:
+
+    SMEMLAB_OPENMP=0                       one thread, even where OpenMP is at hand
+    SMEMLAB_WERROR=1                       warnings are errors
+    SMEMLAB_SANITIZE=address,undefined     the compiler's sanitizers, with debug information
+"""
+
+import hashlib
 import os
 import platform
+import subprocess
+import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 CSRC = Path("csrc")
+OBJECTS = Path("build/objects")
+IS_MACOS = sys.platform == "darwin"
+RUNTIME = "libsmemlab_runtime"  # what whole programs link in place of NVIDIA's runtime
+RUNTIME_SUFFIX = ".dylib" if IS_MACOS else ".so"
 
 # Results must not depend on the CPU, so the compiler may not fuse a multiply and an add.
 FLAGS = [
     "-std=c11", "-D_GNU_SOURCE", "-O2", "-g0", "-ffp-contract=off", "-fno-math-errno",
-    "-fno-trapping-math", "-fno-strict-aliasing", "-fvisibility=hidden", "-fopenmp",
+    "-fno-trapping-math", "-fno-strict-aliasing", "-fvisibility=hidden", f"-I{CSRC}",
     "-Wall", "-Wextra", "-Wshadow", "-Wno-psabi",
 ]  # fmt: skip
+LIBRARIES = ["-lm", "-ldl", "-pthread"]
 
 # csrc/support/simd.c tests for the same features.
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, *(f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "cd"))]
-SIMD_LEVELS: dict[str, list[str]] = {"baseline": []}
-if platform.machine() in ("x86_64", "AMD64"):
-    SIMD_LEVELS |= {"avx2": AVX2, "avx512": [*AVX512, "-mprefer-vector-width=512"]}
+X86_LEVELS = {"avx2": AVX2, "avx512": [*AVX512, "-mprefer-vector-width=512"]}
 
 
-class BuildCore(build_ext):
-    """Compiles in parallel, and each *.simd.c once for every SIMD level."""
+class Options(NamedTuple):
+    compile: list[str]
+    link: list[str]
 
-    def build_extension(self, ext: Extension) -> None:
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            objects = list(pool.map(lambda job: self.compile(*job), self.jobs(ext)))
-        self.compiler.link_shared_object(
-            objects, self.get_ext_fullpath(ext.name), libraries=["m"], extra_postargs=["-fopenmp"]
-        )
 
-    def jobs(self, ext: Extension) -> list[tuple[str, str, list[str]]]:
-        jobs = []
-        for source in map(str, ext.sources):
-            if source.endswith(".simd.c"):
-                for level, flags in SIMD_LEVELS.items():
-                    jobs.append((source, level, ["-O3", f"-DSIMD_LEVEL={level}", *flags]))
-            elif source.endswith("binding/module.c"):
-                jobs.append((source, "", [f"-DBINDINGS(X)={bindings()}"]))
-            else:
-                jobs.append((source, "", []))
-        return jobs
+OPENMP_PROBE = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < _OPENMP; }"
+X86_PROBE = "int main(void) { return __x86_64__; }"
 
-    def compile(self, source: str, folder: str, flags: list[str]) -> str:
-        [built] = self.compiler.compile(
-            [source],
-            output_dir=str(Path(self.build_temp, folder)),
-            include_dirs=[str(CSRC)],
-            extra_postargs=[*FLAGS, "-isystem", numpy.get_include(), *flags],
-        )
-        return str(built)
+# Apple's clang knows OpenMP but ships no runtime for it; Homebrew's libomp is one.
+OPENMP_CHOICES = [Options(["-fopenmp"], ["-fopenmp"])] + [
+    Options(["-Xpreprocessor", "-fopenmp", f"-I{libomp}/include"], [f"-L{libomp}/lib", "-lomp"])
+    for libomp in ("/opt/homebrew/opt/libomp", "/usr/local/opt/libomp")
+    if IS_MACOS
+]
+
+
+def sources(*, leaving_out: set[str]) -> list[str]:
+    return sorted(str(path) for path in CSRC.rglob("*.c") if path.parts[1] not in leaving_out)
 
 
 def bindings() -> str:
     files = sorted(CSRC.glob("binding/*.c"))
-    return " ".join(f"X({f.stem})" for f in files if f"int bind_{f.stem}(" in f.read_text())
+    return " ".join(
+        f"X({file.stem})" for file in files if f"int bind_{file.stem}(" in file.read_text("utf-8")
+    )
 
 
-sources = sorted(str(path) for path in CSRC.rglob("*.c") if path.parts[1] != "runtime")
-setup(ext_modules=[Extension("smemlab._core", sources)], cmdclass={"build_ext": BuildCore})
+def flags_of(source: Path) -> list[str]:
+    """What one file needs beyond FLAGS."""
+    if source == CSRC / "binding/module.c":
+        return ["-isystem", numpy.get_include(), f"-DBINDINGS(X)={bindings()}"]
+    if source.parent == CSRC / "binding":
+        return ["-isystem", numpy.get_include()]
+    if source.parent == CSRC / "runtime":
+        return ["-Ipython/smemlab/include"]
+    return []
+
+
+def is_current(built: Path) -> bool:
+    """Whether an object is newer than every file that the compiler read to make it."""
+    try:
+        _, _, inputs = built.with_suffix(".d").read_text("utf-8").partition(":")
+        paths = map(Path, inputs.replace("\\\n", " ").split())
+        return all(path.stat().st_mtime < built.stat().st_mtime for path in paths)
+    except FileNotFoundError:
+        return False
+
+
+class BuildCore(build_ext):
+    """Compiles in parallel, only what has changed, and each *.simd.c once for every SIMD level."""
+
+    def build_extensions(self) -> None:
+        self.objects = self.compile_all(
+            {str(source) for ext in self.extensions for source in ext.sources}
+        )
+        super().build_extensions()
+
+    def build_extension(self, ext: Extension) -> None:
+        output = Path(self.get_ext_fullpath(ext.name))
+        output.parent.mkdir(parents=True, exist_ok=True)
+        linker = self.compiler.linker_so
+        if ext.name.endswith(RUNTIME):
+            linker = [*self.compiler.linker_exe, *self.library_flags(output.name)]
+        objects = [built for source in ext.sources for built in self.objects[str(source)]]
+        subprocess.run([*linker, *objects, *self.options.link, "-o", output], check=True)
+
+    def get_ext_filename(self, fullname: str) -> str:
+        if fullname.endswith(RUNTIME):
+            return str(Path(*fullname.split("."))) + RUNTIME_SUFFIX
+        return str(super().get_ext_filename(fullname))
+
+    @staticmethod
+    def library_flags(name: str) -> list[str]:
+        if IS_MACOS:
+            return ["-dynamiclib", f"-Wl,-install_name,@rpath/{name}"]
+        return ["-shared", f"-Wl,-soname,{name}"]
+
+    def compile_all(self, files: set[str]) -> dict[str, list[str]]:
+        levels = {"baseline": [], **(X86_LEVELS if self.can_build(X86_PROBE) else {})}
+        at_each_level = [["-O3", f"-DSIMD_LEVEL={name}", *flags] for name, flags in levels.items()]
+        common = self.options.compile
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            jobs = {
+                file: [
+                    pool.submit(self.compile, Path(file), [*common, *flags])
+                    for flags in (at_each_level if file.endswith(".simd.c") else [[]])
+                ]
+                for file in sorted(files)
+            }
+        return {file: [job.result() for job in jobs[file]] for file in files}
+
+    def compile(self, source: Path, flags: list[str]) -> str:
+        includes = [f"-I{folder}" for folder in self.compiler.include_dirs]
+        command = [*self.compiler.compiler_so, *includes, *flags, *flags_of(source), "-c", source]
+        digest = hashlib.sha256(repr(command).encode()).hexdigest()[:12]
+        built = OBJECTS / f"{source.parent.name}-{source.stem}-{digest}.o"
+        if self.force or not is_current(built):
+            OBJECTS.mkdir(parents=True, exist_ok=True)
+            if subprocess.run([*command, "-MMD", "-o", built], check=False).returncode:
+                raise SystemExit(f"{source} did not compile")
+        return str(built)
+
+    def can_build(self, program: str, *flags: str) -> bool:
+        with tempfile.TemporaryDirectory() as folder:
+            source = Path(folder, "probe.c")
+            source.write_text(program)
+            command = [*self.compiler.compiler_so, source, *flags, "-o", source.with_suffix("")]
+            return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+    def find_openmp(self) -> Options:
+        if os.environ.get("SMEMLAB_OPENMP") != "0":
+            for choice in OPENMP_CHOICES:
+                if self.can_build(OPENMP_PROBE, *choice.compile, *choice.link):
+                    return choice
+            print("smemlab: no OpenMP found, so kernels will run on one thread", file=sys.stderr)
+        return Options(["-Wno-unknown-pragmas"], [])
+
+    @cached_property
+    def options(self) -> Options:
+        openmp = self.find_openmp()
+        options = Options([*FLAGS, *openmp.compile], [*openmp.link, *LIBRARIES])
+        if os.environ.get("SMEMLAB_WERROR") == "1":
+            options.compile.append("-Werror")
+        if sanitizers := os.environ.get("SMEMLAB_SANITIZE"):
+            shared = [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"]
+            options.compile.extend([*shared, "-g1", "-fno-omit-frame-pointer", "-UNDEBUG"])
+            options.link.extend(shared)
+        return options
+
+
+if IS_MACOS:  # a universal Python would ask for both processors, whose SIMD levels differ
+    os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
+
+extensions = [Extension("smemlab._core", sources(leaving_out={"runtime"}))]
+if any(CSRC.glob("runtime/*.c")):
+    extensions.append(
+        Extension(f"smemlab.programs.{RUNTIME}", sources(leaving_out={"binding", "cuda"}))
+    )
+setup(ext_modules=extensions, cmdclass={"build_ext": BuildCore})

@@ -1,0 +1,52 @@
+# Each target sets up what it needs in .venv. Python, make and a C/C++ compiler are enough.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+C_FILES = $(shell find csrc fuzz -name '*.[ch]')
+TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+TIDY_FLAGS = -std=c11 -D_GNU_SOURCE -Icsrc -Ipython/smemlab/include '-DBINDINGS(X)=' \
+    $(shell $(BIN)/python -c 'import numpy, sysconfig; \
+        print("-isystem", numpy.get_include(), "-isystem", sysconfig.get_path("include"))')
+
+.PHONY: demo test lint format build clean
+
+demo: build
+	$(BIN)/python -m smemlab.examples.demo
+
+test: $(VENV)/has-test build
+	$(BIN)/python -m pytest -n auto $(ARGS)
+
+lint: $(VENV)/has-lint $(VENV)/has-test $(TIDY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+
+format: $(VENV)/has-lint
+	$(BIN)/ruff format
+	@$(BIN)/clang-format -i $(C_FILES)
+
+tidy/%: $(VENV)/has-lint
+	@echo clang-tidy $*
+	@$(BIN)/clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
+
+build: $(VENV)/installed
+	$(BIN)/python setup.py --quiet build_ext --inplace
+
+clean:
+	rm -rf $(VENV) build dist python/*.egg-info
+	find python -name '*.so' -delete -o -name '*.dylib' -delete
+
+PIP_INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(PIP_INSTALL) 'setuptools>=70' --editable .
+	@touch $@
+
+.PRECIOUS: $(VENV)/has-%
+$(VENV)/has-%: $(VENV)/installed
+	$(PIP_INSTALL) --editable '.[$*]'
+	@touch $@
