@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-
 import smemlab
 
 DATA = Path(__file__).parent / "data"

@@ -1,7 +1,6 @@
 """What every test shares. Having it here also lets any test `import cases`."""
 
 import pytest
-
 import smemlab
 
 

@@ -1,31 +1,64 @@
 """CUDA shared memory, runnable and visible on any computer."""
 
-from smemlab.errors import (
-    ArgumentError,
-    BackendError,
-    CompileError,
-    CompileWarning,
-    Error,
-    HazardError,
-    HazardWarning,
-    LaunchError,
-    LimitError,
-    Timeout,
-    UnknownNameError,
-    UnsupportedError,
-)
+import importlib
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "ArgumentError",
-    "BackendError",
-    "CompileError",
-    "CompileWarning",
-    "Error",
-    "HazardError",
-    "HazardWarning",
-    "LaunchError",
-    "LimitError",
-    "Timeout",
-    "UnknownNameError",
-    "UnsupportedError",
-]
+__version__ = "0.1.0"
+
+# Each name is imported when it is first used, so that importing the package costs nothing.
+_EXPORTS = {
+    "arguments.signature": ["Parameter"],
+    "errors": [
+        "ArgumentError",
+        "BackendError",
+        "CompileError",
+        "CompileWarning",
+        "Error",
+        "HazardError",
+        "HazardWarning",
+        "LaunchError",
+        "LimitError",
+        "Timeout",
+        "UnknownNameError",
+        "UnsupportedError",
+    ],
+    "hardware.devices": ["Device", "devices"],
+    "kernel": ["Kernel"],
+    "launch": ["Launch"],
+    "module": ["Module", "compile", "get_include", "load"],
+}
+_HOMES = {name: home for home, names in _EXPORTS.items() for name in names}
+
+if TYPE_CHECKING:
+    from smemlab.arguments.signature import Parameter as Parameter
+    from smemlab.errors import ArgumentError as ArgumentError
+    from smemlab.errors import BackendError as BackendError
+    from smemlab.errors import CompileError as CompileError
+    from smemlab.errors import CompileWarning as CompileWarning
+    from smemlab.errors import Error as Error
+    from smemlab.errors import HazardError as HazardError
+    from smemlab.errors import HazardWarning as HazardWarning
+    from smemlab.errors import LaunchError as LaunchError
+    from smemlab.errors import LimitError as LimitError
+    from smemlab.errors import Timeout as Timeout
+    from smemlab.errors import UnknownNameError as UnknownNameError
+    from smemlab.errors import UnsupportedError as UnsupportedError
+    from smemlab.hardware.devices import Device as Device
+    from smemlab.hardware.devices import devices as devices
+    from smemlab.kernel import Kernel as Kernel
+    from smemlab.launch import Launch as Launch
+    from smemlab.module import Module as Module
+    from smemlab.module import compile as compile
+    from smemlab.module import get_include as get_include
+    from smemlab.module import load as load
+else:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'smemlab' has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(f"smemlab.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

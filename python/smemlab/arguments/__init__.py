@@ -1,0 +1,1 @@
+"""Holding a launch's arguments against the kernel's declared types, and packing them."""

@@ -1,0 +1,99 @@
+"""Other libraries' arrays, on the host or on a GPU. None of them is copied or imported."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from smemlab.arguments.dtypes import DType, dtype_named
+from smemlab.arguments.packet import Array
+
+DEFAULT_STREAM = 0
+
+
+class GpuArray(NamedTuple):
+    """A C-contiguous array in a GPU's memory."""
+
+    address: int
+    size: int  # in bytes
+    dtype: DType
+    ordinal: int  # of the GPU
+    current_stream: Callable[[int], int]  # where its library queues work for that GPU
+    owner: object
+    writable: bool = True
+
+
+def adopt(value: Any) -> Array | GpuArray | None:
+    """A view of `value`'s memory, or None if it is not an array."""
+    return _adopter(type(value))(value)
+
+
+def require_contiguous(is_contiguous: bool, how: str) -> None:
+    if not is_contiguous:
+        raise ValueError(f"an array on the GPU is used in place, so it must be contiguous ({how})")
+
+
+def default_stream(_ordinal: int) -> int:
+    return DEFAULT_STREAM
+
+
+@functools.lru_cache
+def _adopter(kind: type) -> Callable[[Any], Array | GpuArray | None]:
+    """PyTorch and CuPy speak DLPack too, but asking them directly is many times faster."""
+    if issubclass(kind, np.ndarray):
+        return np.asarray
+    if issubclass(kind, np.generic):  # a number, for all that it has a buffer
+        return lambda _: None
+    if "torch" in sys.modules and issubclass(kind, sys.modules["torch"].Tensor):
+        return _from_torch
+    if "cupy" in sys.modules and issubclass(kind, sys.modules["cupy"].ndarray):
+        return _from_cupy
+    return _from_protocols
+
+
+def _from_protocols(value: Any) -> Array | GpuArray | None:
+    try:
+        return np.asarray(memoryview(value))
+    except (BufferError, TypeError):
+        if not hasattr(value, "__dlpack__"):
+            return None
+    from smemlab.arguments.dlpack import from_dlpack
+
+    return from_dlpack(value)
+
+
+def _from_cupy(array: Any) -> GpuArray:
+    require_contiguous(array.flags.c_contiguous, "cupy.ascontiguousarray(a)")
+    memory = array.data
+    return GpuArray(memory.ptr, array.nbytes, array.dtype, memory.device_id, _cupy_stream, array)
+
+
+def _cupy_stream(ordinal: int) -> int:
+    stream: int = sys.modules["cupy"].cuda.get_current_stream(ordinal).ptr
+    return stream
+
+
+def _from_torch(tensor: Any) -> Array | GpuArray | None:
+    if tensor.is_conj() or tensor.is_neg():
+        raise ValueError("its values are not yet in memory (t.resolve_conj().resolve_neg())")
+    if not tensor.is_cuda:
+        return _from_protocols(tensor.detach())
+    require_contiguous(tensor.is_contiguous(), "t.contiguous()")
+    dtype = _torch_dtype(tensor.dtype)
+    ordinal = tensor.get_device()
+    return GpuArray(tensor.data_ptr(), tensor.nbytes, dtype, ordinal, _torch_stream, tensor)
+
+
+@functools.cache
+def _torch_dtype(dtype: object) -> DType:
+    return dtype_named(str(dtype).removeprefix("torch."))
+
+
+def _torch_stream(ordinal: int) -> int:
+    # What Triton calls. torch.cuda.current_stream() alone takes as long as a launch.
+    stream: int = sys.modules["torch"]._C._cuda_getCurrentRawStream(ordinal)
+    return stream

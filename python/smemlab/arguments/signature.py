@@ -1,0 +1,117 @@
+"""A kernel's parameters, worked out once into slots so that each launch only fills them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from smemlab.arguments.copies import refuse_lost_stores
+from smemlab.arguments.dtypes import dtype_of
+from smemlab.arguments.packet import Packet, Place, Slot
+from smemlab.arguments.pointers import Pointer
+from smemlab.arguments.scalars import BitField, Float, Integer, integers
+from smemlab.arguments.structs import Aggregate, Struct, Union
+from smemlab.arguments.untyped import Opaque, untyped_slot
+from smemlab.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from smemlab import compiler
+    from smemlab._core import Record
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One parameter of a kernel, with its type as C spells it."""
+
+    name: str
+    type: str
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.name}"
+
+
+class Signature:
+    def __init__(
+        self, name: str, kernel: Record, declared: Sequence[compiler.Parameter] | None
+    ) -> None:
+        """`kernel` is the PTX's description of it, and `declared` the debug information's."""
+        self._name = name
+        self._size: int = kernel["parameter_bytes"]
+        self._slots = _parameter_slots(kernel["parameters"], declared)
+        self.parameters = tuple(Parameter(s.place.name, s.place.type) for s in self._slots)
+        self.pointers = {p.offset: p for slot in self._slots for p in slot.pointers()}
+
+    def __str__(self) -> str:
+        return f"{self._name}({', '.join(map(str, self.parameters))})"
+
+    def bind(self, args: Sequence[Any]) -> Packet:
+        if len(args) != len(self._slots):
+            raise self._wrong_count(len(args))
+        packet = Packet(self._size)
+        for position, slot in enumerate(self._slots):
+            slot.put(args[position], packet)
+        if packet.copies:
+            refuse_lost_stores(packet, self.pointers)
+        return packet
+
+    def _wrong_count(self, given: int) -> ArgumentError:
+        wanted = len(self._slots)
+        message = f"{self} takes {wanted} argument{'s' * (wanted != 1)}, but got {given}"
+        missing = ", ".join(repr(parameter.name) for parameter in self.parameters[given:])
+        return ArgumentError(f"{message}; missing: {missing}" if missing else message)
+
+
+def _parameter_slots(
+    records: Sequence[Record], declared: Sequence[compiler.Parameter] | None
+) -> list[Slot]:
+    if declared is None or len(declared) != len(records):
+        return [_untyped(position, record) for position, record in enumerate(records)]
+    return [
+        _slot(Place(i, p.name or f"parameter{i + 1}", record["offset"], p.type.name), p.type)
+        for i, (p, record) in enumerate(zip(declared, records, strict=True))
+    ]
+
+
+def _untyped(position: int, record: Record) -> Slot:
+    ptx_type, size, is_array = record["type"].lstrip("."), record["size"], record["is_array"]
+    spelling = f"{size} bytes" if is_array else f".{ptx_type}"
+    place = Place(position, record["name"], record["offset"], spelling)
+    return untyped_slot(place, ptx_type, size, is_array=is_array)
+
+
+def _slot(place: Place, ctype: compiler.Type) -> Slot:
+    match ctype.kind:
+        case "pointer":
+            return Pointer(place, ctype.target)
+        case "bool":
+            return Integer(place, ctype.size, range(2))
+        case "int" | "uint" | "enum":
+            signed = {"int": True, "uint": False}.get(ctype.kind)
+            return Integer(place, ctype.size, integers(8 * ctype.size, signed=signed))
+        case "float" if ctype.size <= 8:
+            return Float(place, dtype_of(ctype))
+        case "array" if ctype.target is not None:
+            return Aggregate(place, ctype.size, _items(place, ctype.target, ctype.count or 0))
+        case "struct":
+            return Struct(place, ctype.size, _fields(place, ctype))
+        case "union":
+            return Union(place, ctype.size, _fields(place, ctype))
+        case _:
+            return Opaque(place, ctype.size)
+
+
+def _items(place: Place, item: compiler.Type, count: int) -> list[Slot]:
+    return [_slot(place.part(f"[{i}]", i * item.size, item.name), item) for i in range(count)]
+
+
+def _fields(place: Place, ctype: compiler.Type) -> list[tuple[str, Slot]]:
+    fields: list[tuple[str, Slot]] = []
+    for number, field in enumerate(ctype.fields):
+        name = field.name or f"field{number + 1}"
+        part = place.part(f".{name}", field.offset, field.type.name)
+        if field.bits:
+            fields.append((name, BitField(part, *field.bits, signed=field.type.kind == "int")))
+        else:
+            fields.append((name, _slot(part, field.type)))
+    return fields

@@ -1,0 +1,101 @@
+"""One kernel of an image: all that is worked out once and serves every launch."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import TYPE_CHECKING
+
+from smemlab import _core
+from smemlab.arguments.signature import Parameter, Signature
+from smemlab.hardware.limits import check_launch, check_opt_in
+from smemlab.image import Image, Memo
+
+if TYPE_CHECKING:
+    from smemlab.compiler import DebugInfo, Unit
+    from smemlab.hardware.devices import Device
+
+Dim3 = tuple[int, int, int]
+
+# A block this small has room for the most registers that a thread can use.
+_THREADS_THAT_ALWAYS_FIT = 256
+
+
+class Entry:
+    def __init__(self, image: Image, symbol: str, name: str, device: Device) -> None:
+        self.image = image
+        self.name = name
+        self.device = device
+        self.max_dynamic_shared_bytes: int | None = None
+        self.programs = Memo(self.lower)
+        self._symbol = symbol
+
+    @property
+    def compiled(self) -> Unit:
+        return self.image.unit
+
+    @property
+    def debug_info(self) -> DebugInfo:
+        return self.compiled.debug_info()
+
+    @functools.cached_property
+    def signature(self) -> Signature:
+        return Signature(self.name, self.record(), self.debug_info.parameters.get(self._symbol))
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return self.signature.parameters
+
+    @functools.cached_property
+    def static_bytes(self) -> int:
+        with self.image.wording_refusals():
+            layout = self.ptx().layout(self._symbol, self.device.reserved_bytes)
+        return int(layout["static_bytes"])
+
+    def symbol(self, build: str = "optimized") -> str:
+        return self._symbol
+
+    def ptx(self, build: str = "optimized") -> _core.Ptx:
+        return self.image.ptx[build]
+
+    def record(self, build: str = "optimized") -> _core.Record:
+        return self.image.kernels(build)[self._symbol]
+
+    def program(self, build: str) -> _core.Program:
+        return self.programs[build]
+
+    def lower(self, build: str, disabled: tuple[str, ...] = ()) -> _core.Program:
+        """A new program, without the `disabled` ones among _core.OPTIMISATIONS."""
+        ptx = self.ptx(build)
+        is_second_build = ptx is not self.ptx()
+        has_debug_info = is_second_build or self.compiled.is_ptx
+        with self.image.wording_refusals():
+            return _core.Program(
+                ptx,
+                self._symbol,
+                self.image.globals,
+                reserved_bytes=self.device.reserved_bytes,
+                optimised=self.ptx() if is_second_build else None,
+                frame_variables=self.debug_info.frame_extents() if has_debug_info else (),
+                disabled=disabled,
+            )
+
+    def opt_in(self, dynamic_bytes: int) -> None:
+        check_opt_in(self.device, self.static_bytes, dynamic_bytes)
+        self.max_dynamic_shared_bytes = dynamic_bytes
+
+    def check_limits(self, grid: Dim3, block: Dim3, dynamic_bytes: int) -> None:
+        record = self.record()
+        may_lack_registers = math.prod(block) > _THREADS_THAT_ALWAYS_FIT
+        resources = self.compiled.resources(self._symbol) if may_lack_registers else None
+        check_launch(
+            self.device,
+            grid,
+            block,
+            static_bytes=self.static_bytes,
+            dynamic_bytes=dynamic_bytes,
+            opt_in=self.max_dynamic_shared_bytes,
+            max_threads=record["max_threads"],
+            required_threads=record["required_threads"],
+            registers=resources.registers if resources else None,
+        )
