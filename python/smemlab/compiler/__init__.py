@@ -1,0 +1,35 @@
+"""From CUDA source to PTX, by a real compiler.
+
+`unit` is the way in. It asks `cache` first, and otherwise has `driver` run `nvcc` or `clang`.
+"""
+
+from .cache import cache_bytes, cache_directory
+from .debuginfo import DebugInfo, Field, FrameVariable, Parameter, Type, Variable
+from .discovery import find_compiler
+from .names import demangle, same_name, user_name
+from .options import paired_options
+from .sources import SourceFile
+from .toolchain import INCLUDE_DIR, Compiler
+from .unit import Build, Resources, Unit
+
+__all__ = [
+    "INCLUDE_DIR",
+    "Build",
+    "Compiler",
+    "DebugInfo",
+    "Field",
+    "FrameVariable",
+    "Parameter",
+    "Resources",
+    "SourceFile",
+    "Type",
+    "Unit",
+    "Variable",
+    "cache_bytes",
+    "cache_directory",
+    "demangle",
+    "find_compiler",
+    "paired_options",
+    "same_name",
+    "user_name",
+]

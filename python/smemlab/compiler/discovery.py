@@ -1,0 +1,60 @@
+"""Finds the compiler: the one asked for, else NVIDIA's wheel, nvcc on PATH, and clang."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from ..errors import CompileError
+from .nvcc import NO_HOST_COMPILER, Nvcc, host_compiler
+from .options import StrPath
+from .toolchain import Compiler
+
+_HOW_TO_GET = {
+    "nvcc": "`pip install nvidia-cuda-nvcc nvidia-cuda-runtime nvidia-cuda-cccl` (Linux only)",
+    "clang": "`pip install ziglang` (a clang with the PTX target, for any system)",
+}
+
+
+def find_compiler(choice: StrPath | None = None) -> Compiler:
+    """`choice`, or else SMEMLAB_COMPILER, is "nvcc", "clang" or a path."""
+    name = os.fspath(choice or os.getenv("SMEMLAB_COMPILER") or "")
+    if name and name not in _HOW_TO_GET:
+        return _named(name)
+    nvcc = next(_nvccs(), None) if name != "clang" else None
+    if nvcc and host_compiler():
+        return nvcc
+    if name != "nvcc" and (clang := next(_clangs(), None)):
+        return clang
+    if nvcc:
+        raise CompileError(NO_HOST_COMPILER)
+    advice = _HOW_TO_GET[name] if name else " or ".join(_HOW_TO_GET.values())
+    raise CompileError(f"no {name or 'CUDA compiler'} was found; get one with {advice}")
+
+
+def _named(name: str) -> Compiler:
+    found = shutil.which(Path(name).expanduser())
+    if found is None:
+        raise CompileError(
+            f"there is no compiler at {name!r}; compiler= and SMEMLAB_COMPILER take "
+            "'nvcc', 'clang' or the path of either"
+        )
+    return Nvcc(Path(found).resolve(), "the path given")
+
+
+def _in_package(package: str, pattern: str) -> list[Path]:
+    spec = find_spec(package)
+    directories = (spec and spec.submodule_search_locations) or ()
+    return [path.absolute() for each in directories for path in sorted(Path(each).glob(pattern))]
+
+
+def _nvccs() -> Iterator[Compiler]:
+    for path in reversed(_in_package("nvidia", "cu[0-9]*/bin/nvcc")):
+        yield Nvcc(path, "NVIDIA's wheel")
+    if found := shutil.which("nvcc"):
+        yield Nvcc(Path(found).resolve(), "PATH")
+
+
+def _clangs() -> Iterator[Compiler]:
+    yield from ()

@@ -1,0 +1,143 @@
+"""Makes one build: stages the source, runs the compiler, and gathers what came of it."""
+
+import os
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import CompileError
+from .diagnostics import failure_text, parse_messages
+from .inputs import Inputs, Snapshot, content_of, is_under, places_of_rivals, stamp
+from .ptxtext import rename_files, take_instances, target_of
+from .sources import SourceFile, check_encoding, pasted_character, read_limited, shown_path
+from .staging import OWN_HEADERS, stage
+from .toolchain import INCLUDE_DIR, OBJECT_FILE, PTX_FILE, Compiler, Job, Request
+from .unit import Build
+from .workspace import StepFailed, Workspace, open_workspace
+
+
+@dataclass(frozen=True)
+class Outcome:
+    build: Build
+    inputs: Inputs
+    reusable: bool  # whether the files on the disk are what it was made from
+
+
+def make_build(compiler: Compiler, request: Request, debug: bool, known: Snapshot) -> Outcome:
+    check_encoding(request.path, request.content)
+    if not known.matches_disk():
+        return _compile(compiler, request, debug, known)
+    started = time.time_ns()
+    outcome = _compile(compiler, request, debug, None)
+    stamps = filter(None, map(stamp, outcome.inputs.user.files))
+    if any(started <= changed <= time.time_ns() for _, _, changed in stamps):
+        known.absorb(outcome.inputs.user)  # one was saved meanwhile: which text was compiled?
+        return _compile(compiler, request, debug, known)
+    return outcome
+
+
+def _compile(compiler: Compiler, request: Request, debug: bool, frozen: Snapshot | None) -> Outcome:
+    """Names that CUDA has dropped are supplied only to a source that fails for want of them."""
+    old_names = False
+    while True:
+        with open_workspace() as workspace:
+            job = Job(request, debug, stage(workspace, request, frozen, old_names=old_names))
+            run = _Run(compiler, job, frozen, workspace)
+            try:
+                return run.outcome(compiler.compile(job, workspace))
+            except StepFailed:
+                if old_names or not _mentions_old_name(workspace.log):
+                    raise run.failure() from None
+        old_names = True
+
+
+def _mentions_old_name(log: str) -> bool:
+    header = (INCLUDE_DIR / "compat/smemlab_compat.h").read_text(encoding="utf-8")
+    names = re.findall(r"(?:^#define |^ +FIELD\()(\w+)", header, re.MULTILINE)
+    return not set(names).isdisjoint(re.findall(r"\w+", log))
+
+
+@dataclass(frozen=True)
+class _Run:
+    """Reads a finished run's results out of its workspace, under the files' real names."""
+
+    compiler: Compiler
+    job: Job
+    frozen: Snapshot | None
+    workspace: Workspace
+
+    @property
+    def request(self) -> Request:
+        return self.job.request
+
+    def outcome(self, included: list[str]) -> Outcome:
+        request = self.request
+        inputs = self._inputs([self.workspace.restore(path) for path in included])
+        sources = {
+            shown_path(path): SourceFile.decode(shown_path(path), content)
+            for path, content in ({request.path: request.content} | inputs.user.files).items()
+        }
+        ptx = rename_files(self.workspace.read(PTX_FILE), self._shown)
+        ptx, templates = take_instances(ptx, request.templates)
+        warnings = tuple(
+            message.show(self._source)
+            for message in parse_messages(self.workspace.log)
+            if message.severity == "warning"
+        )
+        build = Build(
+            ptx=ptx,
+            target=f"compute_{target_of(ptx)}",
+            sources=sources,
+            warnings=tuple(map(self._tidy, warnings)),
+            templates=templates,
+            object=self.workspace.read(OBJECT_FILE) if self.job.wants_object else b"",
+        )
+        return Outcome(build, inputs, reusable=self.frozen is None)
+
+    def failure(self) -> Exception:
+        messages = parse_messages(self.workspace.log)
+        blamed = dict.fromkeys(self._real(each.file) for each in messages if each.file)
+        for path in blamed:
+            check_encoding(path, self._content(path) or b"")
+        causes = filter(None, map(pasted_character, filter(None, map(self._source, blamed))))
+        text = self._tidy(failure_text(messages, self._source))
+        if cause := next(causes, None):
+            text = f"{cause}\n{text}"
+        return self.compiler.refusal(text) or CompileError(text)
+
+    def _inputs(self, included: list[str]) -> Inputs:
+        request, options = self.request, self.request.options
+        installed = [*self.compiler.header_directories(request), *OWN_HEADERS, *options.system_dirs]
+        paths = {path for path in included if self._is_outside(path)}
+        theirs = {path for path in paths if is_under(path, installed)}
+        files = {request.path: request.content} if request.is_file else {}
+        for path in sorted(paths - theirs - set(files)):
+            files[path] = (self.frozen and self.frozen.files.get(path)) or read_limited(Path(path))
+            check_encoding(path, files[path])
+        own = [*options.include_dirs, *(str(Path(path).parent) for path in files)]
+        own += [request.directory] if request.directory else []
+        absent = places_of_rivals(paths, [request.content, *files.values()], own, installed)
+        stamps = {path: stamp(path) for path in (*theirs, *installed)}
+        return Inputs(Snapshot(files, absent), stamps)
+
+    def _is_outside(self, path: str) -> bool:
+        return path.startswith("/") and not is_under(path, [str(self.workspace.path)])
+
+    def _real(self, path: str) -> str:
+        return self.workspace.restore(path).removeprefix(f"{self.workspace.path}/")
+
+    def _shown(self, path: str) -> str:
+        return shown_path(self._real(path))
+
+    def _tidy(self, text: str) -> str:
+        return os.fsencode(self._real(text)).decode("utf-8", "replace")
+
+    def _content(self, path: str) -> bytes | None:
+        if path == self.request.path:
+            return self.request.content
+        return (self.frozen and self.frozen.files.get(path)) or content_of(path)
+
+    def _source(self, path: str) -> SourceFile | None:
+        content = self._content(self._real(path))
+        return None if content is None else SourceFile.decode(self._shown(path), content)

@@ -1,0 +1,135 @@
+"""NVIDIA's compiler, from its wheels or a toolkit.
+
+nvcc runs its stages through a shell, with its arguments pasted in. So the user's paths and macros
+go into a response file, which only the host compiler reads.
+"""
+
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import CompileError
+from . import cache
+from .inputs import stamp
+from .options import is_shell_safe
+from .ptxtext import unescape
+from .toolchain import HOST_FLAGS, OBJECT_FILE, PTX_FILE, Compiler, Job, Request, search_list
+
+if TYPE_CHECKING:
+    from .workspace import Workspace
+
+NO_HOST_COMPILER = (
+    "nvcc needs a C++ compiler, and neither g++ nor clang++ is on PATH; install one (on Debian or "
+    "Ubuntu: apt install g++), or `pip install ziglang` for a clang that needs nothing else"
+)
+
+
+def host_compiler() -> str | None:
+    return os.getenv("NVCC_CCBIN") or shutil.which("g++") or shutil.which("clang++")
+
+
+class Nvcc(Compiler):
+    kind = "nvcc"
+
+    @property
+    def root(self) -> Path:
+        return self.path.parent.parent
+
+    @property
+    def assembler(self) -> Path | None:
+        found = shutil.which("ptxas", path=self.path.parent) or shutil.which("ptxas")
+        return Path(found) if found else None
+
+    @property
+    def linker(self) -> list[str]:
+        return [self._host(None)]
+
+    def fingerprint(self) -> object:
+        host = host_compiler()
+        return super().fingerprint(), stamp(self.root / "nvvm/bin/cicc"), host, stamp(host or "")
+
+    def architectures(self) -> list[int]:
+        answer = self.ask("--list-gpu-arch")
+        if offered := re.findall(r"compute_(\d+)\b", answer):
+            return list(map(int, offered))
+        raise CompileError(f"{self.path} does not work as nvcc; it said: {answer.strip()!r}")
+
+    def header_directories(self, request: Request) -> list[str]:
+        from .workspace import run
+
+        system = search_list(run([self._host(request), "-E", "-v", "-x", "c++", os.devnull])[1])
+        return [*map(str, self._cuda_headers()), *system]
+
+    def compile(self, job: Job, workspace: "Workspace") -> list[str]:
+        if job.request.language == "cu":
+            self._compile_cuda(job, workspace)
+        else:
+            self._compile_host(job, workspace)
+        kept = b"".join(path.read_bytes() for path in workspace.path.glob("unit*.i*"))
+        entered = set(re.findall(rb'^# 1 "(.*)" 1\b', kept, re.MULTILINE))
+        return [os.fsdecode(unescape(name)) for name in entered]
+
+    def _compile_cuda(self, job: Job, workspace: "Workspace") -> None:
+        request = job.request
+        words = map(os.fsencode, [*job.preprocessor, *request.options.host])
+        quoted = (re.sub(rb"""([\s'"\\])""", rb"\\\1", word) for word in words)
+        workspace.write("flags", b"\n".join(quoted))
+        host = self._host(request)
+        if not is_shell_safe(host):
+            host = f"{workspace.link(str(Path(host).parent))}/{Path(host).name}"
+        root = str(self.root) if is_shell_safe(str(self.root)) else workspace.link(str(self.root))
+        target = f"compute_{self.target(request.capability)}"
+        with_host = ["-c", "--no-compress", "-Xcompiler", ",".join(HOST_FLAGS), "-o", OBJECT_FILE]
+        workspace.run(
+            [
+                f"{root}/{self.path.relative_to(self.root)}",
+                *(flag for flag in request.options.flags if not flag.startswith("-ccbin=")),
+                *("-ccbin", host, "-allow-unsupported-compiler", "-Wno-deprecated-gpu-targets"),
+                *("-Xcompiler", "@flags", "--keep", "-G" if job.debug else "-lineinfo"),
+                *self._stable_names(request),
+                f"-gencode=arch={target},code={target}",
+                *(with_host if job.wants_object else ["-ptx", "-o", PTX_FILE]),
+                request.main_file,
+            ]
+        )
+
+    def _compile_host(self, job: Job, workspace: "Workspace") -> None:
+        request = job.request
+        is_c = request.language == "c"
+        standard = None if is_c else request.options.flag_value("-std")
+        workspace.run(
+            [
+                self._host(request),
+                *("-x", "c" if is_c else "c++", "-c", *HOST_FLAGS, "-save-temps"),
+                *(flag for flag in request.options.flags if re.fullmatch(r"-O\d|-w", flag)),
+                *([f"-std={standard}"] if standard else []),
+                *job.preprocessor,
+                *(f"-I{directory}" for directory in self._cuda_headers()),
+                *request.options.host,
+                *("-o", OBJECT_FILE, request.main_file),
+            ]
+        )
+        workspace.write(PTX_FILE, b"")
+
+    def _stable_names(self, request: Request) -> list[str]:
+        """Anonymous namespaces are named after the input's path and the process: fix both."""
+        identity = cache.key_of(request.path, request.content)[:7]
+        origin = f"--orig_src_path_name=/{identity}"
+        seed = [f"--frandom-seed={int(identity, 16)}"] if self.release >= (12, 9) else []
+        return ["-Xcicc", origin, "-Xcudafe", origin, *seed]
+
+    def _cuda_headers(self) -> list[Path]:
+        includes = [self.root / "include", *self.root.glob("targets/*/include")]
+        return [path for include in includes for path in (include, include / "cccl")]
+
+    @staticmethod
+    def _host(request: Request | None) -> str:
+        chosen = (request and request.options.flag_value("-ccbin")) or host_compiler()
+        if chosen is None:
+            raise CompileError(NO_HOST_COMPILER)
+        found = shutil.which(Path(chosen, "g++") if Path(chosen).is_dir() else chosen)
+        if found is None:
+            raise CompileError(f"cannot find the host compiler {chosen}")
+        return str(Path(found).absolute())

@@ -1,0 +1,103 @@
+"""The user's files: reading them, and naming what editors and web pages do to them."""
+
+import codecs
+import os
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ..errors import CompileError, LimitError
+
+MAX_SOURCE_BYTES = 16 << 20
+MAX_PTX_BYTES = 256 << 20
+
+_COMMENT_OR_LITERAL = r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+_PASTED = {
+    "\u00a0\u2002\u2003\u2007\u2009\u202f\u3000": "a plain space",
+    "\u201c\u201d\u201e": 'a straight quote (")',
+    "\u2018\u2019": "a straight quote (')",
+    "\u2010\u2011\u2013\u2014\u2212": "a minus sign (-)",
+    "\u2217\u00d7": "an asterisk (*)",
+    "\u200b\u200c\u200d\u2060\u00ad\ufeff": "nothing (it is invisible)",
+}
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """One of the user's files, as it was when it was compiled."""
+
+    path: str
+    text: str
+
+    @classmethod
+    def decode(cls, path: str, content: bytes) -> "SourceFile":
+        return cls(path, re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", "replace")))
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self.text.split("\n")  # splitlines() also breaks at form feeds; compilers do not
+
+    def line(self, number: int) -> str:
+        """The text of a line, counted from 1; empty where there is no such line."""
+        return self._lines[number - 1] if 1 <= number <= len(self._lines) else ""
+
+
+def shown_path(path: str) -> str:
+    """The form that a path takes in PTX and in reports: tidy, and valid Unicode."""
+    return os.fsencode(os.path.normpath(path)).decode("utf-8", "replace")
+
+
+def check_size(name: str, content: bytes, limit: int = MAX_SOURCE_BYTES) -> bytes:
+    if len(content) > limit:
+        raise LimitError(f"{name} is larger than the limit of {limit >> 20} MB")
+    return content
+
+
+def read_limited(path: Path, limit: int = MAX_SOURCE_BYTES) -> bytes:
+    with path.open("rb") as file:
+        return check_size(shown_path(path.name), file.read(limit + 1), limit)
+
+
+def check_encoding(path: str, content: bytes) -> None:
+    """Refuses the two ways of saving a file that a compiler misreads without saying so."""
+    name = Path(shown_path(path)).name
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content[:2]:
+        raise CompileError(f"{name} is saved as UTF-16, which compilers cannot read; use UTF-8")
+    if not re.search(rb"[\x80-\xff]\\[ \t]*[\r\n]", content):
+        return
+    for number, line in enumerate(content.splitlines(), 1):
+        text = line.decode("utf-8", "replace").rstrip()
+        if "//" in text and "\ufffd" in text and re.search(rb"[\x81-\xfe]\\\s*$", line):
+            raise CompileError(
+                f"{name}:{number}: this comment is in an encoding such as Shift JIS or GBK, and "
+                "its last byte reads as a backslash, which would make the next line part of "
+                "the comment; save the file as UTF-8"
+            )
+
+
+def pasted_character(source: SourceFile) -> str | None:
+    """Points out the first character outside comments that a web page or word processor left."""
+    for match in re.finditer(rf"{_COMMENT_OR_LITERAL}|([^\0-\x7f])", source.text, re.DOTALL):
+        character = match[1]
+        if character is None or character.isalpha():
+            continue
+        where = f"{source.name}:{source.text.count(chr(10), 0, match.start()) + 1}"
+        if character == "\ufffd":
+            return (
+                f"{where} has a byte that is not UTF-8 outside any comment, such as a no-break "
+                "space or a curly quote in a legacy encoding; type that part again"
+            )
+        wanted = next((fix for known, fix in _PASTED.items() if character in known), "plain ASCII")
+        name = unicodedata.name(character, "character").lower()
+        name += ", a curly quote" if "quotation" in name else ""
+        return (
+            f"{where} has U+{ord(character):04X} ({name}), as code pasted from a web page or a "
+            f"document often does; replace it, and any others, with {wanted}"
+        )
+    return None

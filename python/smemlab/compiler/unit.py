@@ -1,0 +1,223 @@
+"""One source with its options, and the builds of it, each made when it is first needed."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from ..errors import CompileError, CompileWarning
+from . import cache
+from .debuginfo import DebugInfo
+from .discovery import find_compiler
+from .inputs import Snapshot, stamp
+from .options import Defines, StrPath, sort_options
+from .ptxtext import files_in, rename_files, target_of
+from .sources import MAX_PTX_BYTES, SourceFile, check_encoding, check_size, read_limited, shown_path
+from .toolchain import Capability, Compiler, Request
+
+BUILDS = ("optimized", "debug")
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Build:
+    ptx: bytes = field(repr=False)
+    target: str
+    sources: dict[str, SourceFile] = field(repr=False)  # the user's files, as the PTX names them
+    warnings: tuple[str, ...] = ()
+    templates: dict[str, str] = field(default_factory=dict)  # spelling to symbol
+    object: bytes = field(default=b"", repr=False)  # the host code, if that was asked for
+
+
+@dataclass(frozen=True)
+class Resources:
+    registers: int
+    barriers: int
+    shared_bytes: int
+    stack_bytes: int
+
+
+@dataclass(frozen=True)
+class Assembly:
+    cubin: bytes
+    kernels: dict[str, Resources]
+
+
+class Unit:
+    """All its builds see the files as they were at the first, whatever is saved in between.
+
+    It takes no lock: threads that race to make something get the first one's result.
+    """
+
+    def __init__(self, request: Request, compiler: Compiler | None, known: Snapshot) -> None:
+        self._request = request
+        self._known = known
+        self._made: dict[tuple[str, str], Any] = {}
+        self.compiler = compiler
+
+    @classmethod
+    def from_text(cls, text: str, *, name: str = "source.cu", **settings: Any) -> "Unit":
+        """Quoted includes are looked for in the working directory."""
+        content = check_size("the source", text.encode("utf-8", "replace"))
+        directory = str(Path.cwd()) if re.search(r'include\W*"', text) else None
+        return cls._create(Path(name).name, content, directory, **settings)
+
+    @classmethod
+    def from_file(cls, path: StrPath, **settings: Any) -> "Unit":
+        file = Path(path).absolute()
+        content = read_limited(file, MAX_PTX_BYTES) if _is_ptx(file.name) else read_limited(file)
+        unit = cls._create(str(file), content, str(file.parent), **settings)
+        if unit._request.host and file != Path(path):  # programs find their data by __FILE__
+            unit._request.options.macros.append(f"-fmacro-prefix-map={Path.cwd()}/=")
+        return unit
+
+    @classmethod
+    def _create(
+        cls,
+        path: str,
+        content: bytes,
+        directory: str | None,
+        *,
+        defines: Defines = None,
+        include_dirs: Iterable[StrPath] | StrPath = (),
+        options: Iterable[str] = (),
+        capability: Capability = (9, 0),
+        compiler: StrPath | None = None,
+        host: bool = False,
+    ) -> "Unit":
+        sorted_options = sort_options(defines, include_dirs, options)
+        for warning in sorted_options.dropped:
+            warnings.warn(warning, CompileWarning, stacklevel=5)
+        request = Request(path, content, sorted_options, capability, directory, host)
+        known = Snapshot({path: content} if request.is_file else {})
+        return cls(request, None if _is_ptx(path) else find_compiler(compiler), known)
+
+    @property
+    def name(self) -> str:
+        return Path(shown_path(self._request.path)).name
+
+    @property
+    def capability(self) -> Capability:
+        return self._request.capability
+
+    @property
+    def is_ptx(self) -> bool:
+        return self.compiler is None
+
+    def instantiate(self, template: str) -> "Unit":
+        """A unit that has this instance of a template kernel as well."""
+        templates = tuple(dict.fromkeys([*self._request.templates, template]))
+        return Unit(replace(self._request, templates=templates), self.compiler, self._known)
+
+    def for_capability(self, capability: Capability) -> "Unit":
+        if capability == self.capability:
+            return self
+        return Unit(replace(self._request, capability=capability), self.compiler, self._known)
+
+    def build(self, which: str = "optimized") -> Build:
+        if which not in BUILDS:
+            raise ValueError(f"build must be 'optimized' or 'debug', not {which!r}")
+        compiler = self.compiler
+        if compiler is None:
+            return self._once(("build", "given"), lambda: _given_ptx(self._request))
+        return self._once(("build", which), lambda: self._compile(compiler, which == "debug"))
+
+    def source_file(self, path: str | None) -> SourceFile | None:
+        """The user's file of that name. None for CUDA's, the system's and smemlab's headers."""
+        builds = [made for (kind, _), made in list(self._made.items()) if kind == "build"]
+        found = (build.sources.get(path or "") for build in builds or [self.build()])
+        return next(filter(None, found), None)
+
+    def debug_info(self) -> DebugInfo:
+        def read(ptx: bytes) -> DebugInfo:
+            from .dwarf import read_debug_info
+
+            return read_debug_info(ptx)
+
+        return self._once(("dwarf", ""), lambda: _cached("dwarf", self.build("debug").ptx, read))
+
+    def resources(self, kernel: str) -> Resources | None:
+        """What ptxas gives a kernel, by its symbol. None where there is no ptxas."""
+        assembly = self._assembly("optimized")
+        return assembly.kernels.get(kernel) if assembly else None
+
+    def cubin(self, build: str = "optimized") -> bytes:
+        if assembly := self._assembly(build):
+            return assembly.cubin
+        raise CompileError("making a cubin needs ptxas: `pip install nvidia-cuda-nvcc`")
+
+    def _once(self, key: tuple[str, str], make: Callable[[], T]) -> T:
+        if key not in self._made:
+            self._made.setdefault(key, make())
+        return cast(T, self._made[key])
+
+    def _compile(self, compiler: Compiler, debug: bool) -> Build:
+        request = self._request
+        settings = replace(request, content=b"")
+        key = cache.key_of("build", compiler.fingerprint(), debug, settings, request.content)
+        build, inputs = cache.load(key) or (None, None)
+        if inputs is None or not inputs.hold(self._known):
+            from .driver import make_build
+
+            outcome = make_build(compiler, request, debug, self._known)
+            build, inputs = outcome.build, outcome.inputs
+            if outcome.reusable:
+                cache.store(key, (build, inputs))
+        self._known.absorb(inputs.user)
+        return replace(cast(Build, build), warnings=(*request.options.dropped, *build.warnings))
+
+    def _assembly(self, which: str) -> Assembly | None:
+        return self._once(("assembly", which), lambda: self._assemble(which))
+
+    def _assemble(self, which: str) -> Assembly | None:
+        compiler = self.compiler
+        if compiler is None:
+            with suppress(CompileError):
+                compiler = find_compiler("nvcc")
+        ptxas = compiler.assembler if compiler else None
+        if compiler is None or ptxas is None:
+            return None
+        ptx, options = self.build(which).ptx, self._request.options
+        architecture = max(compiler.target(self.capability), target_of(ptx))
+        flags = [*options.assembler]
+        flags += [f for f in options.flags if f.startswith(("-maxrregcount=", "-fmad="))]
+        flags += ["-c"] if options.flag_value("-rdc") == "true" else []
+        flags += ["-g"] if re.search(rb"\.target.*debug", ptx) else []
+
+        def run(ptx: bytes) -> Assembly:
+            from .assembler import assemble
+
+            return assemble(ptxas, ptx, architecture, flags)
+
+        return _cached((str(ptxas), stamp(ptxas), architecture, flags), ptx, run)
+
+
+def _is_ptx(name: str) -> bool:
+    return name.lower().endswith(".ptx")
+
+
+def _cached(purpose: object, ptx: bytes, derive: Callable[[bytes], T]) -> T:
+    key = cache.key_of(purpose, ptx)
+    result = cache.load(key)
+    if result is None:
+        result = derive(ptx)
+        cache.store(key, result)
+    return cast(T, result)
+
+
+def _given_ptx(request: Request) -> Build:
+    """A .ptx file is its own build. The sources that it names are shown if they are at hand."""
+    check_encoding(request.path, request.content)
+    ptx = re.sub(rb"\A\xef\xbb\xbf|\r(?=\n)", b"", request.content).replace(b"\r", b"\n")
+    ptx = rename_files(ptx, shown_path)
+    sources = {}
+    for path in files_in(ptx).values():
+        if path.endswith((".cu", ".cuh")) and "/include/" not in path:
+            file = Path(request.directory or "", path)
+            content = read_limited(file) if stamp(file) and file.is_file() else b""
+            sources[path] = SourceFile.decode(path, content)
+    return Build(ptx, f"compute_{target_of(ptx)}", sources, tuple(request.options.dropped))
