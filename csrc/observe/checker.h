@@ -1,0 +1,23 @@
+/* Every check in one pass over a launch. */
+#pragma once
+
+#include "device/banks.h"
+#include "engine/observer.h"
+
+typedef struct {
+    uint64_t blocks; /* how many to check, the grid's corners first; 0 for all */
+    BankRule banks;  /* for SMEM_BANK_CHECK */
+
+    /* A byte for each byte of the region, 0 until something writes it; the checker sets those that
+     * the kernel writes. NULL, as the result or as the function, says that all are written. */
+    uint8_t *(*written)(const Region *region);
+} CheckOptions;
+
+/* Watches one launch. NULL when out of memory.
+ *
+ * Its records are {blocks_checked, blocks_total, sightings}, and unless `sightings` is empty also
+ * the members that record_launch() writes. */
+Watcher *checker_new(const CheckOptions *options);
+
+/* The same records for what worker 0 has seen so far, races apart. Only for Launch.interrupted. */
+void checker_preview(Watcher *checker, const Launch *launch, Text *out, const char *key);

@@ -1,0 +1,21 @@
+/* Sightings and races as JSON, with all that smemlab/checking needs to word them. */
+#pragma once
+
+#include "observe/races.h"
+#include "observe/sightings.h"
+
+/* Where records are going, and the program that their instructions belong to. */
+typedef struct {
+    Text *out;
+    const Launch *launch;
+    const Program *program;
+} Recorder;
+
+/* Adds to an open object: kernel, debug, grid, block, dynamic_start, dynamic_bytes, and `syncs`,
+ * which lists the barriers and __syncwarp()s. */
+void record_launch(const Recorder *recorder);
+
+/* Each writes one item of an open array. */
+void record_sighting(const Recorder *recorder, const Sighting *sighting);
+void record_race(const Recorder *recorder, const Race *race, const Touch *first,
+                 const Touch *second);

@@ -1,0 +1,1 @@
+"""What launches and calculators return: plain, frozen data that prints, draws and pickles."""

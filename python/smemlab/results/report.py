@@ -1,0 +1,182 @@
+"""What a checked launch found."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Literal
+
+from smemlab.results.base import Result
+
+Dim3 = tuple[int, int, int]
+Severity = Literal["error", "warning"]
+
+# In the order that a report lists them: causes before what they tend to cause.
+KINDS = (
+    "launch-failed",
+    "bad-copy",
+    "bad-pointer",
+    "use-after-free",
+    "divergent-barrier",
+    "bad-barrier",
+    "deadlock",
+    "warp-mask",
+    "out-of-bounds",
+    "misaligned",
+    "read-only",
+    "race",
+    "global-race",
+    "uninitialized",
+    "assert",
+    "aliasing",
+    "bank-conflict",
+)
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 block" and "1,024 blocks"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceLine:
+    """A line of the user's source, with its text and the function that holds it."""
+
+    file: str
+    line: int
+    text: str = ""
+    function: str | None = None
+
+    @property
+    def position(self) -> str:
+        return f"{PurePath(self.file).name}:{self.line}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Access(SourceLine):
+    """One row of a finding: what a thread did at a line.
+
+    `op` is "read" or "write" (an atomic is a write), or None for a row that touches no memory.
+    `index` has an entry for each dimension of the variable. `who` and `what` are the row's words,
+    and `calls` the calls that led to the line, innermost first. Host code has no block or thread.
+    """
+
+    who: str = ""
+    what: str = ""
+    op: Literal["read", "write"] | None = None
+    block: Dim3 | None = None
+    thread: Dim3 | None = None
+    variable: str | None = None
+    index: tuple[int, ...] | None = None
+    calls: tuple[SourceLine, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Finding(Result):
+    """One bug, however many threads ran into it: `count` times, in at least `blocks` blocks."""
+
+    derived = ("message", "file", "lines")
+
+    kind: str
+    severity: Severity = "error"
+    title: str
+    explanation: str
+    hint: str
+    accesses: tuple[Access, ...]
+    variable: str | None = None
+    kernel: str | None = None
+    count: int = 1
+    blocks: int = 0
+
+    @property
+    def message(self) -> str:
+        return f"{self.title}. {self.explanation}."
+
+    @property
+    def file(self) -> str | None:
+        return self.accesses[0].file if self.accesses else None
+
+    @property
+    def lines(self) -> tuple[int, ...]:
+        """The lines of `file` that take part."""
+        return tuple(sorted({row.line for row in self.accesses if row.file == self.file}))
+
+    @property
+    def tally(self) -> str:
+        """Where the example is from, and how often it happened."""
+        blocks = {row.block for row in self.accesses if row.block is not None}
+        parts = [f"block {blocks.pop()}"] if len(blocks) == 1 else []
+        if self.count > 1:
+            spread = f" in {counted(self.blocks, 'block')}" if self.blocks else ""
+            parts.append(counted(self.count, "time") + spread)
+        return "; ".join(parts)
+
+    def __str__(self) -> str:
+        tally = f" ({self.tally})" if self.tally else ""
+        body = [*self._table(), f"{self.explanation}{tally}."]
+        if self.hint:
+            body.append("hint: " + self.hint.replace("\n", "\n        "))
+        return "\n  ".join([f"{self.severity}: {self.title}", *body])
+
+    __repr__ = __str__
+
+    def _table(self) -> list[str]:
+        rows: list[tuple[str, str, SourceLine]] = []
+        for access in self.accesses:
+            rows.append((access.position, f"{access.who} {access.what}".strip(), access))
+            rows += [("", f"  called from {call.position}", call) for call in access.calls]
+        left, middle = (max((len(row[i]) for row in rows), default=0) for i in (0, 1))
+        return [
+            f"{position:{left}}  {words:{middle}}    {_printable(line.text)}".rstrip()
+            for position, words, line in rows
+        ]
+
+
+def _printable(source: str) -> str:
+    """Keeps a source line from steering the terminal, or from filling it."""
+    text = "".join(c if c.isprintable() else " " for c in source.strip())
+    return text if len(text) <= 160 else text[:157] + "..."
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Report(Result):
+    """The findings of a launch or a whole program. `suppressed` has those that were silenced."""
+
+    derived = ("ok",)
+
+    findings: tuple[Finding, ...] = ()
+    suppressed: tuple[Finding, ...] = ()
+    blocks_checked: int = 0
+    blocks_total: int = 0
+    kernel: str | None = None
+
+    @property
+    def errors(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.severity == "error")
+
+    @property
+    def warnings(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.severity == "warning")
+
+    @property
+    def ok(self) -> bool:
+        """No finding is an error."""
+        return not self.errors
+
+    @property
+    def summary(self) -> str:
+        groups = {"error": self.errors, "warning": self.warnings}
+        found = [counted(len(group), noun) for noun, group in groups.items() if group]
+        text = " and ".join(found) or "no findings"
+        if self.suppressed:
+            text += f", {len(self.suppressed)} suppressed"
+        if 0 < self.blocks_checked < self.blocks_total:
+            text += f" (only {self.blocks_checked:,} of {self.blocks_total:,} blocks checked)"
+        elif self.blocks_checked:
+            text += f" ({counted(self.blocks_checked, 'block')} checked)"
+        return f"{self.kernel}: {text}" if self.kernel else text
+
+    def __str__(self) -> str:
+        return "\n\n".join([*map(str, self.findings), self.summary])
+
+    __repr__ = __str__
