@@ -2,6 +2,8 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+PEERS ?= .peers
+CONDA ?= micromamba
 BIN := $(VENV)/bin
 
 C_FILES = $(shell find csrc fuzz -name '*.[ch]')
@@ -10,7 +12,7 @@ TIDY_FLAGS = -std=c11 -D_GNU_SOURCE -Icsrc -Ipython/smemlab/include '-DBINDINGS(
     $(shell $(BIN)/python -c 'import numpy, sysconfig; \
         print("-isystem", numpy.get_include(), "-isystem", sysconfig.get_path("include"))')
 
-.PHONY: demo test lint format build clean
+.PHONY: demo test lint format bench build clean
 
 demo: build
 	$(BIN)/python -m smemlab.examples.demo
@@ -32,6 +34,9 @@ tidy/%: $(VENV)/has-lint
 	@echo clang-tidy $*
 	@$(BIN)/clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
 
+bench: build $(PEERS)/intel $(PEERS)/pocl
+	$(BIN)/python benchmarks/run.py --peers $(PEERS) $(ARGS)
+
 build: $(VENV)/installed
 	$(BIN)/python setup.py --quiet build_ext --inplace
 
@@ -50,3 +55,10 @@ $(VENV)/installed: pyproject.toml
 $(VENV)/has-%: $(VENV)/installed
 	$(PIP_INSTALL) --editable '.[$*]'
 	@touch $@
+
+# Two environments: asked for both runtimes at once, the solver settles for a far older PoCL.
+$(PEERS)/intel:
+	$(CONDA) create -qy -c conda-forge -p $(abspath $@) python=3.11 pyopencl intel-opencl-rt numba
+
+$(PEERS)/pocl:
+	$(CONDA) create -qy -c conda-forge -p $(abspath $@) python=3.11 pyopencl 'pocl-cpu>=7'
