@@ -1,0 +1,181 @@
+/* Takes an access to the journal, and to the histories of the lines that it touches. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "observe/races/detector.h"
+
+/* Each thread that takes a ticket sees those before it, so they are told apart. */
+static bool forms_crowds(Role role) {
+    return !plays(role, ROLE_WRITES | ROLE_ACQUIRES);
+}
+
+static void visit_line(History *history, Layer **line, const Visit *visit) {
+    if (*line || visit->touch.crowd) history_judge(history, *line, visit);
+    history_record(history, line, visit);
+}
+
+static void visit_interval(Detector *detector, const Visit *visit) {
+    void **line = table_place(&detector->interval_lines, visit->touch.address / LINE_BYTES);
+    if (line)
+        visit_line(&detector->interval_history, (Layer **)line, visit);
+    else
+        detector->observer.out_of_memory = true;
+}
+
+static void replay(Detector *detector, const JournalEntry *entry) {
+    const Footprint *print = &entry->print;
+    Visit visit = {
+        .insn = print->insn, .shift = print->shift, .role = entry->role, .replayed = true};
+    while (next_touch(print, forms_crowds(visit.role), &visit.touch)) {
+        visit.thread = print->first_thread + visit.touch.lane;
+        visit.time = entry->times[visit.touch.lane / WARP_LANES];
+        visit_interval(detector, &visit);
+    }
+}
+
+static void close_journal(Detector *detector, Journal *journal) {
+    const JournalEntry *write = journal->writes;
+    const JournalEntry *read = journal->reads;
+    for (uint32_t serial = 0; serial < journal->write_count + journal->read_count; serial++) {
+        bool is_write = write < journal->writes + journal->write_count && write->serial == serial;
+        replay(detector, is_write ? write++ : read++);
+    }
+    journal->closed = true;
+}
+
+/* False if the access is for the history instead. */
+static bool enter_in_journal(Detector *detector, Journal *journal, const Footprint *print,
+                             Role role) {
+    if (journal->closed) return false;
+    JournalEntry *entry = journal_admit(journal, print, role);
+    if (!entry) {
+        close_journal(detector, journal);
+        return false;
+    }
+    if (detector->order) {
+        uint32_t warp = print->first_thread / WARP_LANES;
+        memcpy(entry->times, &detector->order->now[warp],
+               MIN(GROUP_WARPS, BLOCK_WARPS - warp) * sizeof(Time));
+    }
+    return true;
+}
+
+/* The lists of layers of a region's lines, or NULL. Pages that are never touched cost nothing. */
+static Layer **grid_lines(Detector *detector, const Region *region) {
+    _Atomic(Layer **) *place =
+        &detector->races->lines[region - detector->survey->launch->regions.items];
+    Layer **lines = atomic_load(place);
+    if (LIKELY(lines)) return lines;
+    Layer **made = (Layer **)calloc(region->size / LINE_BYTES + 2, sizeof(Layer *));
+    detector->observer.out_of_memory |= !made;
+    if (!made || atomic_compare_exchange_strong(place, &lines, made)) return made;
+    free((void *)made);
+    return lines;
+}
+
+/* Trades the lock that is held, if any, for the one that guards an address. */
+static pthread_mutex_t *lock_page(Races *races, pthread_mutex_t *held, uint64_t address) {
+    pthread_mutex_t *needed = &races->locks[address / LOCKED_PAGE_BYTES % LOCKS].mutex;
+    if (needed == held) return held;
+    if (held) pthread_mutex_unlock(held);
+    pthread_mutex_lock(needed);
+    return needed;
+}
+
+/* What each lane stores, side by side as in memory. */
+static const uint8_t *stored_values(Detector *detector, const Step *step) {
+    const Insn *insn = step->insn;
+    size_t bytes = insn->memory.bytes;
+    for (size_t element = 0; element < insn->memory.count; element++) {
+        Slot slot = insn->source[1 + element];
+        size_t held = detector->survey->program->slots.items[slot].class == CLASS_64 ? 8 : 4;
+        const uint8_t *values = group_lanes(step->group, slot, detector->spread);
+        if (insn->memory.count == 1 && bytes == held) return values;
+        EACH_LANE (lane, &step->lanes)
+            memcpy(&detector->stored[(lane * insn->memory.count + element) * bytes],
+                   &values[lane * held], MIN(bytes, held));
+    }
+    return detector->stored;
+}
+
+static Bytes differences(const uint8_t *a, const uint8_t *b, uint32_t size) {
+    Bytes different = 0;
+    uint32_t done = 0;
+    for (; done + 8 <= size; done += 8) {
+        uint64_t x;
+        uint64_t y;
+        memcpy(&x, a + done, sizeof x);
+        memcpy(&y, b + done, sizeof y);
+        const uint64_t low_bits = 0x7F7F7F7F7F7F7F7FU;
+        uint64_t top_bits = ((((x ^ y) & low_bits) + low_bits) | (x ^ y)) & ~low_bits;
+        different |= (Bytes)(top_bits * 0x0002040810204081U >> 56) << done;
+    }
+    for (; done < size; done++) different |= (Bytes)(a[done] != b[done]) << done;
+    return different;
+}
+
+/* Notes what a store changes, and makes the change. The engine is about to do the same; but the
+ * next lane, or another worker, must find in memory the value of the store that the history
+ * names, to tell whether its own is equal. */
+static void store_ahead(Visit *visit, uint8_t *memory, const uint8_t *values, bool compare) {
+    const Touch *touch = &visit->touch;
+    uint32_t width = 1U << visit->shift;
+    uint32_t size = touch->crowd ? width : touch->count * width;
+    values += (size_t)touch->lane * width;
+    visit->mixed = 0;
+    if (touch->crowd && memcmp(values, values + width, (size_t)(touch->count - 1) * width) != 0) {
+        while (!memcmp(values, values + (size_t)++visit->mixed * width, width)) continue;
+        visit->changed = touch->bytes;
+    } else {
+        visit->changed =
+            compare ? differences(memory, values, size) << touch->address % LINE_BYTES : 0;
+    }
+    memcpy(memory, values, size);
+}
+
+static void visit_lines(Detector *detector, const Access *access, const Footprint *print, Role role,
+                        bool within, bool across) {
+    Layer **lines = across ? grid_lines(detector, access->region) : NULL;
+    bool locks = lines && detector->races->workers > 1;
+    pthread_mutex_t *held = NULL;
+    uint64_t base = memory_address(access->region);
+    const uint8_t *values =
+        access->step.insn->opcode == OP_STORE ? stored_values(detector, &access->step) : NULL;
+    Visit visit = {
+        .region = access->region, .insn = print->insn, .shift = print->shift, .role = role};
+    while (next_touch(print, forms_crowds(role), &visit.touch)) {
+        uint64_t address = visit.touch.address;
+        visit.thread = print->first_thread + visit.touch.lane;
+        if (detector->order) visit.time = detector->order->now[visit.thread / WARP_LANES];
+        if (locks) held = lock_page(detector->races, held, address);
+        Layer **line = lines ? &lines[address / LINE_BYTES - base / LINE_BYTES] : NULL;
+        if (values)
+            store_ahead(&visit, access->memory + (address - base), values,
+                        within || (line && *line));
+        if (within) visit_interval(detector, &visit);
+        if (line) visit_line(&detector->grid_history, line, &visit);
+    }
+    if (held) pthread_mutex_unlock(held);
+}
+
+void detect_races(Detector *detector, const Access *access, bool within, bool across) {
+    const Insn *insn = access->step.insn;
+    Role role = part_of(detector->survey, insn)->role;
+    Footprint print = {.lanes = access->step.lanes,
+                       .start = memory_address(access->region) + (uint64_t)access->start,
+                       .offsets = access->offsets,
+                       .pattern = access->pattern,
+                       .insn = pc_of(detector->survey->program, insn),
+                       .first_thread = (uint16_t)access->step.first_thread,
+                       .shift = (uint8_t)__builtin_ctz(access_width(insn))};
+    int64_t reserved = access->region ? 0 : detector->survey->program->shared.reserved_bytes;
+    if (UNLIKELY(reserved && access->low < reserved))
+        EACH_LANE (lane, &access->step.lanes)
+            if (access->start + access->offsets[lane] < reserved)
+                print.lanes.warp[lane / WARP_LANES] &= ~(1U << lane % WARP_LANES);
+    if (!mask_any(print.lanes)) return;
+
+    Journal *journal = access->region ? &detector->global_journal : &detector->shared_journal;
+    within = within && !enter_in_journal(detector, journal, &print, role);
+    if (within || across) visit_lines(detector, access, &print, role, within, across);
+}

@@ -1,0 +1,47 @@
+/* What the launch's workers share, and what each has for itself. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "observe/races/history.h"
+#include "observe/races/journal.h"
+
+/* Each lock guards every LOCKS-th page of the grid's history. */
+enum { LOCKS = 64, LOCKED_PAGE_BYTES = 4096, WIDEST_ACCESS = INSN_DESTS * 8 };
+
+typedef struct Detector Detector;
+
+struct Races {
+    Survey survey;
+    int workers;
+    Detector **detectors;
+    size_t region_count;
+    _Atomic(Layer **) *lines; /* for each region: made when it is first needed */
+    struct {
+        alignas(64) pthread_mutex_t mutex;
+    } locks[LOCKS];
+    Race *found;
+};
+
+struct Detector {
+    Observer observer;
+    Races *races;
+    const Survey *survey;
+    const BlockView *block;
+    Ordering *order; /* NULL if __syncthreads() is all that the kernel has */
+    Tally tally;
+
+    /* The interval is the time since the last barrier of the whole block. */
+    Usage interval, next_interval;
+    Journal shared_journal, global_journal;
+    Overlaps overlaps;
+    History interval_history, grid_history;
+    Table interval_lines;
+
+    alignas(64) uint64_t spread[GROUP_LANES];    /* room for one register */
+    uint8_t stored[GROUP_LANES * WIDEST_ACCESS]; /* room for what the lanes store */
+};
+
+/* Looks for the races of an access within its block, between blocks, or both. */
+void detect_races(Detector *detector, const Access *access, bool within, bool across);

@@ -1,0 +1,88 @@
+/* The bytes that an access touches, cut up by the 128-byte lines in which histories are kept. */
+#pragma once
+
+#include "engine/observer.h"
+
+enum { LINE_SHIFT = 7, LINE_BYTES = 1 << LINE_SHIFT };
+
+/* A bit for each byte of a line. */
+typedef unsigned __int128 Bytes __attribute__((aligned(8)));
+
+/* `count` is at least 1. */
+static inline Bytes byte_range(uint32_t first, uint32_t count) {
+    return ~(Bytes)0 >> (LINE_BYTES - count) << first;
+}
+
+static inline uint32_t first_byte(Bytes bytes) {
+    uint64_t low = (uint64_t)bytes;
+    return low ? __builtin_ctzll(low) : 64 + __builtin_ctzll((uint64_t)(bytes >> 64));
+}
+
+static inline uint32_t last_byte(Bytes bytes) {
+    uint64_t high = (uint64_t)(bytes >> 64);
+    return high ? 127 - __builtin_clzll(high) : 63 - __builtin_clzll((uint64_t)bytes);
+}
+
+/* Addresses here are generic ones, so that shared and global memory can be told apart. */
+static inline uint64_t memory_address(const Region *region) {
+    return region ? region->address : SHARED_WINDOW;
+}
+
+static inline bool is_shared_address(uint64_t address) {
+    return address / WINDOW_BYTES == SHARED_WINDOW / WINDOW_BYTES;
+}
+
+/* Lane i touches the 1 << shift bytes from start + offsets[i] on, which are aligned. */
+typedef struct {
+    Mask lanes;
+    uint64_t start;
+    const int32_t *offsets;
+    const Pattern *pattern; /* or NULL */
+    uint32_t insn;          /* its index */
+    uint16_t first_thread;
+    uint8_t shift;
+} Footprint;
+
+/* Consecutive lanes of one warp in one line. Each has the element after that of the lane before,
+ * or, in a crowd, all have the same one. */
+typedef struct {
+    uint64_t address;
+    Bytes bytes;
+    uint32_t lane, count;
+    bool crowd;
+} Touch;
+
+/* How many of the `most` lanes from `lane` on are `step` bytes apart. */
+ALWAYS_INLINE uint32_t steady_lanes(const Footprint *print, uint32_t lane, uint32_t most,
+                                    int32_t step) {
+    const Pattern *pattern = print->pattern;
+    if (pattern && pattern->linear) return most;
+    uint32_t steady_chunks = !pattern                  ? 0
+                             : !step                   ? pattern->same_chunks
+                             : step == pattern->stride ? pattern->strided_chunks
+                                                       : 0;
+    uint32_t next = lane + 1;
+    while (next < lane + most && (int64_t)print->offsets[next] - print->offsets[next - 1] == step)
+        next = steady_chunks >> next / CHUNK_LANES & 1 ? (next | (CHUNK_LANES - 1)) + 1 : next + 1;
+    return MIN(next - lane, most);
+}
+
+/* Moves on to the next touch; the first follows {0}. False after the last. */
+ALWAYS_INLINE bool next_touch(const Footprint *print, bool crowds, Touch *touch) {
+    uint32_t lane = mask_next(&print->lanes, touch->lane + touch->count);
+    if (lane == GROUP_LANES) return false;
+    uint64_t address = print->start + (uint64_t)(int64_t)print->offsets[lane];
+    uint32_t byte = address % LINE_BYTES;
+    uint64_t onward = print->lanes.warp[lane / WARP_LANES] >> lane % WARP_LANES;
+    uint32_t running = (uint32_t)__builtin_ctzll(~onward);
+    int64_t step = running > 1 ? (int64_t)print->offsets[lane + 1] - print->offsets[lane] : -1;
+
+    *touch = (Touch){.address = address, .lane = lane, .count = 1, .crowd = crowds && step == 0};
+    if (touch->crowd)
+        touch->count = steady_lanes(print, lane, running, 0);
+    else if (step == 1 << print->shift)
+        touch->count = steady_lanes(print, lane, MIN(running, (LINE_BYTES - byte) >> print->shift),
+                                    (int32_t)step);
+    touch->bytes = byte_range(byte, (touch->crowd ? 1 : touch->count) << print->shift);
+    return true;
+}
