@@ -46,6 +46,7 @@ ALWAYS_INLINE u32 bit_count(u32 count, uint32_t m) {
 /* fns: the `nth` set bit from `base`, upwards if positive and downwards if negative. */
 ALWAYS_INLINE u32 nth_set_bit(u32 bits, u32 base, s32 nth) {
     if (nth == 0) return base < 32 && bits >> base & 1 ? base : NO_BIT;
+    if (nth == INT32_MIN) return 0; /* as an H100 does */
     s32 step = nth > 0 ? 1 : -1;
     for (u32 bit = base; bit < 32; bit += (u32)step) {
         if (bits >> bit & 1) nth -= step;

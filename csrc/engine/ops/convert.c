@@ -26,12 +26,13 @@ static u64 write_integer(s128 value, PtxType type, bool saturate) {
     return width_of(type) == 64 ? lane : (u32)lane;
 }
 
-/* In a cvt, .ftz is about single precision alone. */
+/* In a cvt, .ftz is about single precision alone, and an H100 ignores it on the way to f16. */
 static f64 read_float(u64 bits, PtxType type, uint32_t m) {
+    bool flushes = m & MOD_FTZ && first_type(m) != TYPE_F16;
     switch (type) {
     case TYPE_F16: return decode(FORMAT_f16, (u32)bits, 0);
     case TYPE_BF16: return decode(FORMAT_bf16, (u32)bits, 0);
-    case TYPE_F32: return flush_if(f32_of((u32)bits), m);
+    case TYPE_F32: return flushes ? canonical(flush(f32_of((u32)bits))) : f32_of((u32)bits);
     default: return f64_of(bits);
     }
 }
@@ -40,10 +41,25 @@ static u64 write_float(f64 x, PtxType type, uint32_t m) {
     switch (type) {
     case TYPE_F16: return encode(FORMAT_f16, x, m & ~MOD_FTZ);
     case TYPE_BF16: return encode(FORMAT_bf16, x, m & ~MOD_FTZ);
-    case TYPE_F32:
-        return f32_bits(last_type(m) == TYPE_F64 ? narrow_keeping_nan(x, m) : finish_f32(x, m));
-    default: return f64_bits(m & MOD_SAT ? SATURATE(x) : propagate(x, x, 0, 0));
+    case TYPE_F32: return f32_bits(finish_f32(x, m));
+    default: return f64_bits(m & MOD_SAT ? SATURATE(x) : x);
     }
+}
+
+static u32 fraction_bits(PtxType type) {
+    switch (type) {
+    case TYPE_F16: return FORMAT_f16.fraction_bits;
+    case TYPE_BF16: return FORMAT_bf16.fraction_bits;
+    case TYPE_F32: return FLT_MANT_DIG - 1;
+    default: return DBL_MANT_DIG - 1;
+    }
+}
+
+/* To and from double precision, a NaN keeps its sign and the top of its payload. */
+static u64 carry_nan(u64 bits, PtxType from, PtxType to) {
+    u64 sign = bits >> (width_of(from) - 1) & 1, payload = bits << (64 - fraction_bits(from));
+    u64 quiet_nan = ((u64)1 << (width_of(to) - 1)) - ((u64)1 << (fraction_bits(to) - 1));
+    return sign << (width_of(to) - 1) | quiet_nan | payload >> (64 - fraction_bits(to));
 }
 
 static u64 integer_to_float(s128 value, PtxType to, uint32_t m) {
@@ -68,5 +84,7 @@ u64 convert(u64 bits, uint32_t m) {
     }
     f64 x = read_float(bits, from, m);
     if (m & MOD_INTEGRAL && x == x) x = round_whole(x, rounding_of(m));
-    return is_float(to) ? write_float(x, to, m) : float_to_integer(x, from, to);
+    if (!is_float(to)) return float_to_integer(x, from, to);
+    bool keeps_nan = from == TYPE_F64 || (to == TYPE_F64 && !(m & MOD_FTZ));
+    return x != x && keeps_nan && !(m & MOD_SAT) ? carry_nan(bits, from, to) : write_float(x, to, m);
 }

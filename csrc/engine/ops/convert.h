@@ -19,10 +19,5 @@ ALWAYS_INLINE s32 wide_whole_to_s32(f64 x) {
     return (s32)(x > INT32_MIN ? (x < INT32_MAX ? x : INT32_MAX) : INT32_MIN);
 }
 
-/* Between the two precisions, a NaN keeps its sign and the top of its payload, as on a CPU. */
-ALWAYS_INLINE f32 narrow_keeping_nan(f64 x, uint32_t m) {
-    return x == x || m & MOD_SAT ? finish_f32(x, m) : (f32)x;
-}
-
 /* Any cvt between two of the scalar types, which the modifiers name. */
 u64 convert(u64 bits, uint32_t m);

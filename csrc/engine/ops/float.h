@@ -37,6 +37,12 @@ ALWAYS_INLINE f32 flush_if(f32 x, uint32_t m) {
     return m & MOD_FTZ ? flush(x) : x;
 }
 
+/* A result is flushed if it would be subnormal with all 24 of its digits, even where rounding it
+ * to a subnormal's fewer digits reaches FLT_MIN. The same calculation, doubled, tells. */
+ALWAYS_INLINE f32 flush_result(f32 result, f32 doubled) {
+    return fabsf(doubled) < 2 * FLT_MIN ? copysignf(0, result) : result;
+}
+
 /* .sat clamps to [+0, 1], and turns NaN into +0. */
 #define SATURATE(x) ((x) > 0 ? ((x) < 1 ? (x) : 1) : 0)
 
@@ -73,7 +79,8 @@ ALWAYS_INLINE f32 narrow(f64 x, Rounding mode) {
 
 /* Rounds a result that is exact, or rounded to odd, as the modifiers say. */
 ALWAYS_INLINE f32 finish_f32(f64 x, uint32_t m) {
-    f32 result = flush_if(narrow(x, rounding_of(m)), m);
+    f32 result = narrow(x, rounding_of(m));
+    if (m & MOD_FTZ) result = flush_result(result, narrow(2 * x, rounding_of(m)));
     return m & MOD_SAT ? SATURATE(result) : result;
 }
 

@@ -55,6 +55,6 @@ ALWAYS_INLINE u32 encode(Format format, f64 x, uint32_t m) {
     bool inwards = mode == ROUND_ZERO || mode == (sign ? ROUND_UP : ROUND_DOWN);
     bool stays_finite = m & MOD_SATFINITE || (inwards && fabs(x) < INFINITY);
     bits = MIN(bits, format.largest + !stays_finite);
-    if (m & MOD_FTZ && bits >> format.fraction_bits == 0) bits = 0;
+    if (m & MOD_FTZ && encode_magnitude(format, 2 * x, mode) >> format.fraction_bits < 2) bits = 0;
     return x == x ? sign | bits : format.sign - 1;
 }
