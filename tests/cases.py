@@ -3,19 +3,29 @@
 import functools
 import hashlib
 import json
+import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import smemlab
+from smemlab.image import Memo
 
 DATA = Path(__file__).parent / "data"
-WORKLOAD_FOLDER = Path(__file__).parents[1] / "benchmarks" / "workloads"
+WORKLOAD_FILE = Path(__file__).parents[1] / "benchmarks" / "kernels" / "classic.cu"
 
 
 @functools.cache
 def module_at(path):
     return smemlab.load(path)
+
+
+def without(launch, *optimisations):
+    """The same launch with some of _core.OPTIMISATIONS off. The one given is left as it is."""
+    copy = pickle.loads(pickle.dumps(launch))
+    entry = copy.kernel._entry
+    entry.programs = Memo(lambda build: entry.lower(build, optimisations))
+    return copy
 
 
 def make_argument(index, spec):
@@ -73,7 +83,7 @@ def hazard(record):
 def workload(kernel, n, grid, block, inputs, output, dtype):
     return Case(
         name=kernel,
-        path=WORKLOAD_FOLDER / "kernels.cu",
+        path=WORKLOAD_FILE,
         kernel=kernel,
         grid=grid,
         block=block,

@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Each name is imported when it is first used, so that importing the package costs nothing.
 _EXPORTS = {
     "arguments.signature": ["Parameter"],
+    "availability": ["Backend", "backends"],
     "errors": [
         "ArgumentError",
         "BackendError",
@@ -31,6 +32,8 @@ _HOMES = {name: home for home, names in _EXPORTS.items() for name in names}
 
 if TYPE_CHECKING:
     from smemlab.arguments.signature import Parameter as Parameter
+    from smemlab.availability import Backend as Backend
+    from smemlab.availability import backends as backends
     from smemlab.errors import ArgumentError as ArgumentError
     from smemlab.errors import BackendError as BackendError
     from smemlab.errors import CompileError as CompileError

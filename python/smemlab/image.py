@@ -11,6 +11,7 @@ from smemlab.errors import ArgumentError, CompileError, Error, LimitError, Unsup
 
 if TYPE_CHECKING:
     from smemlab.compiler import Unit
+    from smemlab.gpu.loaded import Loaded
 
 BUILDS = ("optimized", "debug")
 _REFUSALS = {"invalid": CompileError, "unsupported": UnsupportedError, "limit": LimitError}
@@ -37,6 +38,7 @@ class Image:
         self.globals = globals_
         self.ptx = Memo(self._parse)
         self.description = Memo[str, "_core.Record"](lambda build: self.ptx[build].describe())
+        self.on_gpus: dict[tuple[int, str], Loaded] = {}  # by the GPU's ordinal and the build
 
     def kernels(self, build: str = "optimized") -> dict[str, _core.Record]:
         return {kernel["name"]: kernel for kernel in self.description[build]["kernels"]}

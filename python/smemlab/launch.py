@@ -8,12 +8,17 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from smemlab.errors import ArgumentError
-from smemlab.plan import Execution, Plan, print_output
+from smemlab.gpu import launching as gpu
+from smemlab.plan import Execution, Plan, print_output, whole_number
 
 if TYPE_CHECKING:
     from smemlab.entry import Dim3
     from smemlab.kernel import Kernel
+
+_MOST_REPEATS = 1_000_000
 
 
 class Launch:
@@ -54,14 +59,19 @@ class Launch:
         schedule: int | None = None,
         workers: int | None = None,
         timeout: float | None = None,
+        wait: bool = True,
     ) -> None:
         """Runs at full speed, unchecked. What would stop a GPU still raises HazardError.
 
         `schedule` is a seed: warps then run one at a time, in an order that lets a race show.
+        With `backend="cuda"` it runs on a real GPU, where `wait=False` only queues a launch that
+        has nothing to copy or print.
         """
         plan = self._plan
         if backend != "cpu":
-            raise ArgumentError(f"backend must be 'cpu' or 'cuda', not {backend!r}")
+            _check_gpu_options(backend, schedule)
+            gpu.run(plan, args, build, timeout, wait)
+            return
         packet = plan.bind(args)
         result = plan.launch(packet, build, workers, timeout, schedule)
         if result is not None:
@@ -70,9 +80,41 @@ class Launch:
             print_output(result)
             raise_if_stopped(Execution(plan, build, packet, result))
 
+    def time(
+        self,
+        *args: Any,
+        backend: str = "cpu",
+        repeats: int | None = None,
+        build: str = "optimized",
+        workers: int | None = None,
+        timeout: float | None = None,
+    ) -> float:
+        """The kernel's median time in seconds, leaving the arrays as one run would.
+
+        Every repeat starts from the same memory. There are 5 on the CPU and 25 on a GPU by default.
+        """
+        if repeats is not None:
+            repeats = whole_number("repeats", repeats, 1, _MOST_REPEATS)
+        if backend == "cpu":
+            from smemlab.timing import measure
+
+            times = measure(self._plan, args, build, workers, timeout, repeats or 5)
+        else:
+            _check_gpu_options(backend, None)
+            times = gpu.measure(self._plan, args, build, timeout, repeats or 25)
+        self.run(*args, backend=backend, build=build, workers=workers, timeout=timeout)
+        return float(np.median(times))
+
     def __repr__(self) -> str:
         sizes = f"{self.grid}, {self.block}, {self.shared_bytes}"
         return f"<smemlab.Launch {self._kernel.name}[{sizes}]>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return operator.getitem, (self._kernel, (self.grid, self.block, self.shared_bytes))
+
+
+def _check_gpu_options(backend: object, schedule: int | None) -> None:
+    if backend != "cuda":
+        raise ArgumentError(f"backend must be 'cpu' or 'cuda', not {backend!r}")
+    if schedule is not None:
+        raise ArgumentError("schedule= is for the CPU: a GPU chooses the order of its own warps")

@@ -14,6 +14,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from smemlab.arguments.copies import write_back
 from smemlab.arguments.packet import Array, Packet
 from smemlab.errors import ArgumentError
@@ -170,10 +172,10 @@ def write_to_stdout(text: str) -> None:
     print(text.encode(encoding, "backslashreplace").decode(encoding), end="", flush=True)
 
 
-def whole_number(name: str, value: object, lowest: int, highest: int) -> int:
-    if type(value) is int or (isinstance(value, numbers.Integral) and not isinstance(value, bool)):
-        if lowest <= int(value) <= highest:
-            return int(value)
+def whole_number(name: str, value: Any, lowest: int, highest: int) -> int:
+    is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    if is_whole and lowest <= value <= highest:
+        return int(value)
     raise ArgumentError(f"{name} must be a whole number from {lowest} to {highest}, not {value!r}")
 
 

@@ -35,6 +35,10 @@ class Variable:
         return str(self.record["name"])
 
     @property
+    def size(self) -> int:
+        return int(self.record["size"])
+
+    @property
     def declared_type(self) -> Type | None:
         declared = self.image.unit.debug_info().variables.get(self.symbol)
         return declared.type if declared else None

@@ -10,7 +10,6 @@ import numpy as np
 
 from smemlab.arguments.packet import Packet, Place, Slot, describe
 
-_NUMBER_KINDS = "biuf"
 _STRUCT_CODES = {"float32": "<f", "float64": "<d"}
 
 
@@ -18,9 +17,10 @@ class Scalar(Slot):
     def number(self, value: Any) -> int | float:
         """`value` as one of Python's own numbers."""
         if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
-            # Those of ml_dtypes, such as bfloat16, have no kind of their own.
-            if value.dtype.kind in _NUMBER_KINDS or "float" in value.dtype.name:
-                value = float(value) if value.dtype.kind == "f" else value.item()
+            if value.dtype.kind in "biu":
+                return int(value)
+            if "float" in value.dtype.name:  # bfloat16 is not of NumPy's kind "f"
+                return float(value)
         if isinstance(value, int | float):
             return value
         raise self.refuse(f"got {describe(value)}", "pass a number")

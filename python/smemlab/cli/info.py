@@ -25,6 +25,7 @@ def main(argv: list[str]) -> int:
         "compiler": _compiler(),
         "SIMD": f"{_core.SIMD_LEVEL} (SMEMLAB_SIMD chooses among {', '.join(_core.SIMD_LEVELS)})",
         "workers": _workers(),
+        "GPU": str(smemlab.backends()["cuda"]),
         "cache": f"{cache_directory()} ({cache_bytes() / 1e6:.1f} MB; SMEMLAB_CACHE_DIR moves it)",
     }
     for label, text in rows.items():

@@ -1,0 +1,144 @@
+"""Running and timing a plan on a GPU."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from smemlab import _core
+from smemlab.arguments.copies import write_back
+from smemlab.arguments.foreign import DEFAULT_STREAM
+from smemlab.errors import ArgumentError, BackendError
+from smemlab.gpu.card import cards
+from smemlab.gpu.failures import error_for
+from smemlab.gpu.loaded import Loaded, Transfer
+from smemlab.image import check_build
+from smemlab.plan import seconds
+
+if TYPE_CHECKING:
+    from smemlab.arguments.packet import Array, Packet
+    from smemlab.entry import Entry
+    from smemlab.plan import Plan
+
+
+def run(plan: Plan, args: Sequence[Any], build: str, timeout: float | None, wait: bool) -> None:
+    packet = plan.bind(args)
+    if not packet.arrays:
+        _launch(plan, packet, (), build, timeout, wait, 0)
+        return
+    transfers, watched = _host_transfers(plan.entry, packet)
+    _launch(plan, packet, transfers, build, timeout, wait, 0)
+    write_back(packet)
+    for offset, (array, returned) in watched.items():
+        if array.tobytes() != returned.tobytes():
+            raise _wrote_read_only(plan.entry, offset)
+
+
+def measure(
+    plan: Plan, args: Sequence[Any], build: str, timeout: float | None, repeats: int
+) -> list[float]:
+    """The seconds that each of several runs takes. They leave no trace."""
+    packet = plan.bind(args)
+    transfers = _host_transfers(plan.entry, packet)[0] + tuple(
+        Transfer(None, array.address, array.size, not pointer.is_const)
+        for pointer, array in packet.on_gpu
+    )
+    milliseconds = _launch(plan, packet, transfers, build, timeout, True, repeats)
+    return [float(each) / 1000 for each in milliseconds]
+
+
+def _launch(
+    plan: Plan,
+    packet: Packet,
+    transfers: tuple[Transfer, ...],
+    build: str,
+    timeout: float | None,
+    wait: bool,
+    repeats: int,
+) -> Any:
+    entry = plan.entry
+    limit = 0.0 if timeout is None else seconds(timeout)
+    try:
+        ordinal, stream, other_streams = _whereabouts(packet)
+        loaded = _loaded(entry, ordinal, build)
+        for other in other_streams:
+            loaded.gpu.drain(other, limit)
+        call = (
+            loaded.functions[entry.symbol(), entry.max_dynamic_shared_bytes],
+            plan.grid,
+            plan.block,
+            plan.shared_bytes,
+            packet.bytes,
+            transfers + loaded.variables + (loaded.unmirrored if repeats else ()),
+            stream,
+            wait or other_streams or limit,
+            loaded.prints,
+            limit,
+            repeats,
+        )
+        if not loaded.prints:
+            return loaded.gpu.launch(*call)
+        from smemlab.gpu.output import captured_output
+
+        with captured_output(show=not repeats):
+            return loaded.gpu.launch(*call)
+    except _core.GpuFailure as failure:
+        raise error_for(failure, entry.name) from None
+
+
+def _whereabouts(packet: Packet) -> tuple[int, int, set[int]]:
+    """The GPU that holds the arrays, the stream to use, and any others that may be using them."""
+    if not packet.on_gpu:
+        return 0, DEFAULT_STREAM, set()
+    first_pointer, first = packet.on_gpu[0]
+    ordinal = first.ordinal
+    stream = first.current_stream(ordinal)
+    others = set()
+    for pointer, array in packet.on_gpu:
+        if array.ordinal != ordinal and array.size:
+            raise ArgumentError(
+                f"{first_pointer.place} is on GPU {ordinal}, but {pointer.place} is on GPU "
+                f"{array.ordinal}; move them to one"
+            )
+        if array.current_stream is not first.current_stream:
+            others.add(array.current_stream(ordinal))
+    others.discard(stream)
+    return ordinal, stream, others
+
+
+def _loaded(entry: Entry, ordinal: int, build: str) -> Loaded:
+    on_gpus = entry.image.on_gpus
+    if build != "optimized":
+        check_build(build)
+    key = (ordinal, build)
+    if key not in on_gpus:
+        on_gpus.setdefault(key, Loaded(cards[ordinal], entry.image, build))
+    return on_gpus[key]
+
+
+def _host_transfers(
+    entry: Entry, packet: Packet
+) -> tuple[tuple[Transfer, ...], dict[int, tuple[Array, Array]]]:
+    """A read-only array that the kernel might write comes back beside itself, to be compared."""
+    transfers, watched = [], {}
+    for offset, array in packet.arrays:
+        written = not entry.signature.pointers[offset].is_const
+        host = array
+        if written and not array.flags.writeable:
+            overlapped = any(np.may_share_memory(array, a) for at, a in packet.arrays if at != offset)
+            written = not overlapped
+            if written:
+                host = array.copy()
+                watched[offset] = (array, host)
+        transfers.append(Transfer(host, 0, host.nbytes, written, offset))
+    return tuple(transfers), watched
+
+
+def _wrote_read_only(entry: Entry, offset: int) -> BackendError:
+    return BackendError(
+        f"{entry.name} wrote to {entry.signature.pointers[offset].place}, which is read-only and "
+        "has been left as it was. To find the line, run launch.check(...)",
+        "CUDA_ERROR_ILLEGAL_ADDRESS",
+    )
