@@ -27,6 +27,7 @@ _EXPORTS = {
     "kernel": ["Kernel"],
     "launch": ["Launch"],
     "module": ["Module", "compile", "get_include", "load"],
+    "results.report": ["Finding", "Report"],
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names}
 
@@ -54,6 +55,8 @@ if TYPE_CHECKING:
     from smemlab.module import compile as compile
     from smemlab.module import get_include as get_include
     from smemlab.module import load as load
+    from smemlab.results.report import Finding as Finding
+    from smemlab.results.report import Report as Report
 else:
     __all__ = sorted(_HOMES)
 

@@ -6,6 +6,7 @@ Each feature is imported when it is first used, which keeps a plain run quick to
 from __future__ import annotations
 
 import operator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from smemlab.plan import Execution, Plan, print_output, whole_number
 if TYPE_CHECKING:
     from smemlab.entry import Dim3
     from smemlab.kernel import Kernel
+    from smemlab.results.report import Report
 
 _MOST_REPEATS = 1_000_000
 
@@ -50,6 +52,40 @@ class Launch:
     def shared_bytes(self) -> int:
         """The size of dynamic shared memory."""
         return self._plan.shared_bytes
+
+    def __call__(self, *args: Any, **options: Any) -> None:
+        """Runs as `check` does; then raises HazardError for an error, and warns of a warning."""
+        from smemlab.checking import enforce
+
+        enforce(self.check(*args, **options))
+
+    def check(
+        self,
+        *args: Any,
+        schedule: int | None = None,
+        ignore: Iterable[str] = (),
+        strict: bool = False,
+        blocks: int | None = None,
+        workers: int | None = None,
+        timeout: float | None = None,
+    ) -> Report:
+        """Runs the debug build under every check. It returns a report even if the kernel faults.
+
+        `ignore` names kinds of finding. `strict` makes warnings errors, and disregards silencing
+        comments. `blocks` checks only that many blocks, and runs the rest at full speed.
+        """
+        from smemlab.checking import check
+
+        return check(
+            self._plan,
+            args,
+            schedule=schedule,
+            ignore=ignore,
+            strict=strict,
+            blocks=blocks,
+            workers=workers,
+            timeout=timeout,
+        )
 
     def run(
         self,

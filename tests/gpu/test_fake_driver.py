@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 import smemlab
 from gpu import fake
 from smemlab.gpu import card
@@ -204,7 +203,7 @@ class TestArraysOnTheGpu:
             launch.run(self.tensor(source[::2]), target, 2, backend="cuda")
         with pytest.raises(smemlab.ArgumentError, match="the array is int32"):
             launch.run(self.cupy(source.view(np.int32)), target, 4, backend="cuda")
-        with pytest.raises(smemlab.ArgumentError, match="is on GPU 0, but .* is on GPU 1"):
+        with pytest.raises(smemlab.ArgumentError, match=r"is on GPU 0, but .* is on GPU 1"):
             launch.run(self.cupy(source), self.cupy(target, ordinal=1), 4, backend="cuda")
 
 
@@ -226,14 +225,14 @@ class TestFailures:
 
     def test_no_card(self, driver, launch):
         driver.fail(1, fake.NO_DEVICE)
-        with pytest.raises(smemlab.BackendError, match="NO_DEVICE.*CUDA_VISIBLE_DEVICES"):
+        with pytest.raises(smemlab.BackendError, match=r"NO_DEVICE.*CUDA_VISIBLE_DEVICES"):
             launch.run(*arrays(), 4, backend="cuda")
 
     def test_out_of_memory_is_survived(self, driver, launch):
         source, target = arrays()
         launch.run(source, target, 0, backend="cuda")
         driver.fail(3, fake.OUT_OF_MEMORY)
-        with pytest.raises(smemlab.BackendError, match="cuMemAlloc.*smaller arrays") as raised:
+        with pytest.raises(smemlab.BackendError, match=r"cuMemAlloc.*smaller arrays") as raised:
             launch.run(source, target, 4, backend="cuda")
         assert raised.value.code == "CUDA_ERROR_OUT_OF_MEMORY"
         launch.run(source, target, 4, backend="cuda")

@@ -1,14 +1,13 @@
-"""The CUDA backend on a real GPU. No kernel here faults or hangs, but one in a process of its own."""
+"""The CUDA backend on a real GPU. Only one kernel here faults, in a process of its own."""
 
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import cases
 import numpy as np
 import pytest
-
-import cases
 import smemlab
 from smemlab.gpu import card
 

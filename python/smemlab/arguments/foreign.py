@@ -29,7 +29,8 @@ class GpuArray(NamedTuple):
 
 def adopt(value: Any) -> Array | GpuArray | None:
     """A view of `value`'s memory, or None if it is not an array."""
-    return _adopter(type(value))(value)
+    kind: type = type(value)
+    return _adopter(kind)(value)
 
 
 def require_contiguous(is_contiguous: bool, how: str) -> None:

@@ -50,7 +50,7 @@ class Struct(Aggregate):
 
     def match(self, value: Any) -> list[tuple[Slot, Any]]:
         if isinstance(value, np.void | np.ndarray) and value.dtype.names and value.size == 1:
-            value = self._fields_of(value.reshape(())[()])
+            value = self._fields_of(np.asarray(value).reshape(()))
         elif isinstance(value, complex | np.complexfloating):
             value = (value.real, value.imag)
         elif isinstance(value, tuple) and set(getattr(value, "_fields", ())) == self.fields.keys():

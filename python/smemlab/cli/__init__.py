@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(importlib.import_module(f"smemlab.cli.{command}").main(words[1:]))
     except (errors.Error, OSError) as error:
         print(f"smemlab: error: {error}", file=sys.stderr)
-        return _EXIT_STATUSES.get(type(error), WRONG_USAGE)  # type: ignore[arg-type]
+        return _EXIT_STATUSES.get(type(error), WRONG_USAGE)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
 

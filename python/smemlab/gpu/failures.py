@@ -63,8 +63,12 @@ def error_for(failure: _core.GpuFailure, kernel: str = "a kernel") -> Error:
             "says where its threads are"
         )
     if code in _FAULTS:
-        culprit = kernel if step in ("cuStreamQuery", "cuStreamSynchronize") else "an earlier kernel"
-        return BackendError(f"{culprit} faulted on the GPU ({code}: {text}). {_CHECK}. {_LOST}", code)
+        culprit = (
+            kernel if step in ("cuStreamQuery", "cuStreamSynchronize") else "an earlier kernel"
+        )
+        return BackendError(
+            f"{culprit} faulted on the GPU ({code}: {text}). {_CHECK}. {_LOST}", code
+        )
     if step in ("cuLaunchKernel", "cuFuncSetAttribute") and code in _REFUSED_LAUNCHES:
         return LaunchError(
             f"the GPU refused to launch {kernel} ({code}: {text}). Its limits are not those of the "

@@ -127,7 +127,9 @@ def _host_transfers(
         written = not entry.signature.pointers[offset].is_const
         host = array
         if written and not array.flags.writeable:
-            overlapped = any(np.may_share_memory(array, a) for at, a in packet.arrays if at != offset)
+            overlapped = any(
+                np.may_share_memory(array, a) for at, a in packet.arrays if at != offset
+            )
             written = not overlapped
             if written:
                 host = array.copy()

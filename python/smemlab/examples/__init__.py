@@ -1,0 +1,1 @@
+"""Sources to try smemlab on. `python -m smemlab.examples.demo` tours them."""
