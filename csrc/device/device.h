@@ -38,7 +38,8 @@ typedef struct {
     uint32_t capability;      /* 90 */
     uint32_t sm_count;
     uint32_t l2_bytes; /* 0 if unpublished */
-    uint32_t memory_gib;
+    /* Nominal, for cudaDeviceProp alone: boards of one name differ. */
+    uint32_t memory_gib, clock_khz, memory_clock_khz, memory_bus_bits;
 } Card;
 
 typedef struct {
