@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal[
-    "void", "bool", "int", "uint", "float", "enum", "pointer", "array", "struct", "union", "function"
-]  # fmt: skip
+Scalar = Literal["void", "bool", "int", "uint", "float", "enum"]
+Kind = Scalar | Literal["pointer", "array", "struct", "union", "function"]
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def _with_own_line(details: list[str], own: str) -> list[str]:
 
 
 def _same_token(expanded: str, column: int, own: str) -> int | None:
-    """Where the token at `column` of the expanded line is in the user's, if that is beyond doubt."""
+    """Where the token at `column` of the expanded line is in the user's, if that is certain."""
     theirs, ours = (list(re.finditer(r"\w+|\S", line)) for line in (expanded, own))
     token = next((each for each in theirs if each.start() <= column < each.end()), None)
     if token is None:

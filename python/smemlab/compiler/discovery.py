@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import CompileError
+from .clang import OLDEST, Clang, ZigClang
 from .nvcc import NO_HOST_COMPILER, Nvcc, host_compiler
 from .options import StrPath
 from .toolchain import Compiler
@@ -40,7 +41,10 @@ def _named(name: str) -> Compiler:
             f"there is no compiler at {name!r}; compiler= and SMEMLAB_COMPILER take "
             "'nvcc', 'clang' or the path of either"
         )
-    return Nvcc(Path(found).resolve(), "the path given")
+    path, origin = Path(found).absolute(), "the path given"
+    if path.name == "zig":
+        return ZigClang(path.resolve(), origin)
+    return Clang(path, origin) if "clang" in path.name else Nvcc(path.resolve(), origin)
 
 
 def _in_package(package: str, pattern: str) -> list[Path]:
@@ -57,4 +61,9 @@ def _nvccs() -> Iterator[Compiler]:
 
 
 def _clangs() -> Iterator[Compiler]:
-    yield from ()
+    for path in _in_package("ziglang", "zig"):
+        yield ZigClang(path, "the ziglang wheel")
+    for name in ("clang", *(f"clang-{version}" for version in range(OLDEST + 10, OLDEST - 1, -1))):
+        found = shutil.which(name)
+        if found and (clang := Clang(Path(found).absolute(), "PATH")).serves():
+            yield clang

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import CompileError
@@ -15,6 +15,8 @@ from .staging import OWN_HEADERS, stage
 from .toolchain import INCLUDE_DIR, OBJECT_FILE, PTX_FILE, Compiler, Job, Request
 from .unit import Build
 from .workspace import StepFailed, Workspace, open_workspace
+
+_OLD_STANDARDS = ("c++03", "c++11", "c++14")  # which CUDA's own C++ headers now refuse
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def make_build(compiler: Compiler, request: Request, debug: bool, known: Snapsho
 
 
 def _compile(compiler: Compiler, request: Request, debug: bool, frozen: Snapshot | None) -> Outcome:
-    """Names that CUDA has dropped are supplied only to a source that fails for want of them."""
+    """Old code is helped only once it has failed, so that the rest sees the plain compiler."""
     old_names = False
     while True:
         with open_workspace() as workspace:
@@ -47,9 +49,16 @@ def _compile(compiler: Compiler, request: Request, debug: bool, frozen: Snapshot
             try:
                 return run.outcome(compiler.compile(job, workspace))
             except StepFailed:
-                if old_names or not _mentions_old_name(workspace.log):
+                if (
+                    "C++17" in workspace.log
+                    and request.options.flag_value("-std") in _OLD_STANDARDS
+                ):
+                    flags = [flag for flag in request.options.flags if not flag.startswith("-std=")]
+                    request = replace(request, options=replace(request.options, flags=flags))
+                elif not old_names and _mentions_old_name(workspace.log):
+                    old_names = True
+                else:
                     raise run.failure() from None
-        old_names = True
 
 
 def _mentions_old_name(log: str) -> bool:

@@ -14,6 +14,7 @@ from ..errors import CompileError
 from .debuginfo import DebugInfo, FrameVariable, Parameter, Variable
 from .dwarf_sections import Sections
 from .dwarf_types import TypeReader, attribute, name_of, tag_of
+from .llvm_ir import assignments_in
 from .names import declaring_function, user_name
 from .ptxtext import files_in
 
@@ -46,6 +47,7 @@ class _Walk:
         self._symbols = symbols
         self._files = files
         self._kernels = set(re.findall(r"\.entry\s+([\w$]+)", ptx))
+        self._assigned = assignments_in(ptx)
         self._types = TypeReader()
         self._expressions = DWARFExprParser(dwarf.structs)
         self._parameters: dict[str, tuple[Parameter, ...]] = {}
@@ -69,6 +71,9 @@ class _Walk:
                 inner = _symbol_of(die) if tag == "inlined_subroutine" else declaring
                 self._scope(die, emitted, inner)
             elif tag in ("variable", "formal_parameter"):
+                if "DW_AT_location" not in die.attributes:
+                    for register in self._assigned.get((emitted, name_of(die)), ()):
+                        self._in_register(die, register, emitted, declaring)
                 for location in self._locations(die):
                     self._place(die, location, emitted, declaring)
 
@@ -99,19 +104,22 @@ class _Walk:
         offset = sum(each.args[0] for each in location if each.op_name == "DW_OP_plus_uconst")
         if first.op_name == "DW_OP_regx":  # the register's "number" is its name, in ASCII
             register = first.args[0].to_bytes(16, "big").lstrip(b"\0").decode(errors="replace")
-            if self._types.type_of(die).kind == "pointer":
-                self._registers.setdefault((emitted, register), self._variable(die, declaring))
+            self._in_register(die, register, emitted, declaring)
         elif first.op_name == "DW_OP_addr":
             symbol = self._symbols[first.args[0]]
             if symbol.startswith("__local_depot"):
                 self._in_frame(symbol, offset, self._variable(die, declaring))
-            elif symbol and tag_of(die) == "variable":
+            elif symbol and tag_of(die) == "variable" and name_of(die):
                 variable = self._variable(die, declaring)
                 if symbol.startswith("_Z"):  # which knows more of namespaces than the entry does
                     variable = replace(
                         variable, name=user_name(symbol), function=declaring_function(symbol)
                     )
                 self._variables.setdefault(symbol, variable)
+
+    def _in_register(self, die: DIE, register: str, emitted: str, declaring: str) -> None:
+        if self._types.type_of(die).kind == "pointer":
+            self._registers.setdefault((emitted, register), self._variable(die, declaring))
 
     def _in_frame(self, frame: str, offset: int, variable: Variable) -> None:
         """Variables that share a place, in turn, are bounded by the largest."""

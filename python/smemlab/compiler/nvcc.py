@@ -15,7 +15,7 @@ from . import cache
 from .inputs import stamp
 from .options import is_shell_safe
 from .ptxtext import unescape
-from .toolchain import HOST_FLAGS, OBJECT_FILE, PTX_FILE, Compiler, Job, Request, search_list
+from .toolchain import HOST_FLAGS, OBJECT_FILE, PTX_FILE, Compiler, Job, Request, system_headers
 
 if TYPE_CHECKING:
     from .workspace import Workspace
@@ -57,10 +57,7 @@ class Nvcc(Compiler):
         raise CompileError(f"{self.path} does not work as nvcc; it said: {answer.strip()!r}")
 
     def header_directories(self, request: Request) -> list[str]:
-        from .workspace import run
-
-        system = search_list(run([self._host(request), "-E", "-v", "-x", "c++", os.devnull])[1])
-        return [*map(str, self._cuda_headers()), *system]
+        return [*map(str, self._cuda_headers()), *system_headers([self._host(request)], "c++")]
 
     def compile(self, job: Job, workspace: "Workspace") -> list[str]:
         if job.request.language == "cu":

@@ -1,5 +1,6 @@
 """What every compiler offers, and what it is asked."""
 
+import os
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -135,6 +136,12 @@ class Compiler(ABC):
     @abstractmethod
     def compile(self, job: Job, workspace: "Workspace") -> list[str]:
         """Leaves PTX_FILE, and OBJECT_FILE if asked. Returns the files that were included."""
+
+
+def system_headers(command: list[str], language: str) -> list[str]:
+    from .workspace import run
+
+    return search_list(run([*command, "-E", "-v", "-x", language, os.devnull])[1])
 
 
 def search_list(verbose_output: str) -> list[str]:

@@ -12,7 +12,7 @@ from ..errors import CompileError, CompileWarning
 from . import cache
 from .debuginfo import DebugInfo
 from .discovery import find_compiler
-from .inputs import Snapshot, stamp
+from .inputs import Inputs, Snapshot, stamp
 from .options import Defines, StrPath, sort_options
 from .ptxtext import files_in, rename_files, target_of
 from .sources import MAX_PTX_BYTES, SourceFile, check_encoding, check_size, read_limited, shown_path
@@ -159,8 +159,10 @@ class Unit:
         request = self._request
         settings = replace(request, content=b"")
         key = cache.key_of("build", compiler.fingerprint(), debug, settings, request.content)
-        build, inputs = cache.load(key) or (None, None)
-        if inputs is None or not inputs.hold(self._known):
+        stored: tuple[Build, Inputs] | None = cache.load(key)
+        if stored and stored[1].hold(self._known):
+            build, inputs = stored
+        else:
             from .driver import make_build
 
             outcome = make_build(compiler, request, debug, self._known)
@@ -168,7 +170,7 @@ class Unit:
             if outcome.reusable:
                 cache.store(key, (build, inputs))
         self._known.absorb(inputs.user)
-        return replace(cast(Build, build), warnings=(*request.options.dropped, *build.warnings))
+        return replace(build, warnings=(*request.options.dropped, *build.warnings))
 
     def _assembly(self, which: str) -> Assembly | None:
         return self._once(("assembly", which), lambda: self._assemble(which))

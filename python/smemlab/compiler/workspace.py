@@ -29,7 +29,9 @@ class StepFailed(Exception):
 def run(command: Sequence[str], directory: Path | None = None) -> tuple[bool, str]:
     """Whether the command succeeded, and all that it printed. Ctrl-C ends its children too."""
     environment = {name: value for name, value in os.environ.items() if name not in _UNSET}
-    environment |= {"LC_ALL": "C", "TMPDIR": str(directory or "/tmp")}
+    environment["LC_ALL"] = "C"
+    if directory:
+        environment |= dict.fromkeys(("TMPDIR", "ZIG_GLOBAL_CACHE_DIR"), str(directory))
     try:
         process = subprocess.Popen(
             command,

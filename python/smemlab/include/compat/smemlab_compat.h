@@ -18,7 +18,6 @@
     FIELD(deviceOverlap, cudaDevAttrGpuOverlap)                                                    \
     FIELD(kernelExecTimeoutEnabled, cudaDevAttrKernelExecTimeout)                                  \
     FIELD(computeMode, cudaDevAttrComputeMode)                                                     \
-    FIELD(maxTexture1DLinear, cudaDevAttrMaxTexture1DLinearWidth)                                  \
     FIELD(cooperativeMultiDeviceLaunch, cudaDevAttrCooperativeLaunch)                              \
     FIELD(singleToDoublePrecisionPerfRatio, cudaDevAttrSingleToDoublePrecisionPerfRatio)
 

@@ -1,0 +1,227 @@
+"""Clang, with smemlab's own CUDA headers and nothing from NVIDIA."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import CompileError, UnsupportedError
+from .nvcc import host_compiler
+from .toolchain import (
+    HOST_FLAGS,
+    INCLUDE_DIR,
+    OBJECT_FILE,
+    PTX_FILE,
+    Compiler,
+    Job,
+    Request,
+    search_list,
+    system_headers,
+)
+
+if TYPE_CHECKING:
+    from .workspace import Workspace
+
+HEADERS = INCLUDE_DIR / "clang"
+OLDEST = 19
+
+_ARCHITECTURES = [75, 80, 86, 87, 89, 90]
+_NO_TOOLKIT = ["-x", "cuda", "-nocudainc", "-nocudalib", "--cuda-path=none"]
+_MODERN_LAUNCH = ["-Xclang", "-target-sdk-version=12.0"]  # <<<>>> pushes its configuration
+_NVIDIA_HEADER = (
+    r"cub/|thrust/|nv/|cuda/|cooperative_groups/|mma\.h|nv[a-z]|sm_\d|texture_|surface_"
+    r"|cu(da|blas|fft|rand|sparse|solver|dnn|Complex)|npp"
+)
+_FAST_MATH = ["-fgpu-flush-denormals-to-zero"]
+_TRANSLATIONS = {
+    "--use_fast_math": _FAST_MATH,
+    "-use_fast_math": _FAST_MATH,
+    "-ftz=true": _FAST_MATH,
+    "-fmad=false": ["-ffp-contract=off"],
+    "-w": ["-w"],
+    "--disable-warnings": ["-w"],
+    "-Werror=all-warnings": ["-Werror"],
+}
+
+
+@dataclass(frozen=True)
+class _Library:
+    """The C and C++ libraries that a source is compiled against."""
+
+    flags: list[str]
+    directories: list[str]
+
+
+class Clang(Compiler):
+    kind = "clang"
+
+    def __init__(self, path: Path, origin: str) -> None:
+        super().__init__(path, origin)
+        self._libraries: dict[tuple[str, bool], _Library] = {}
+
+    @property
+    def linker(self) -> list[str]:
+        return [host_compiler() or str(self.path.with_name("clang++"))]
+
+    def serves(self) -> bool:
+        """Apple's clang, for one, has no PTX target."""
+        return self.release >= (OLDEST,) and "nvptx64" in self.ask("-print-targets")
+
+    def architectures(self) -> list[int]:
+        return _ARCHITECTURES
+
+    def fingerprint(self) -> object:
+        return super().fingerprint(), host_compiler()
+
+    def header_directories(self, request: Request) -> list[str]:
+        return [str(HEADERS), *self._library(request).directories]
+
+    def refusal(self, failure: str) -> Exception | None:
+        lacking = rf"error: (?:'((?:{_NVIDIA_HEADER})[^']*)' file not found|.*not offered: (.*))"
+        found = re.search(rf"^(.*): {lacking}", failure, re.MULTILINE)
+        if found is None:
+            return None
+        feature = f"the header <{found[2]}>" if found[2] else found[found.re.groups]
+        return UnsupportedError(
+            f"{found[1]}: {feature} is not offered with clang as the compiler; "
+            "it needs nvcc, which runs on Linux"
+        )
+
+    def compile(self, job: Job, workspace: "Workspace") -> list[str]:
+        request = job.request
+        if not self.serves():
+            raise CompileError(
+                f"{self.path} ({self}) cannot make smemlab's PTX, which takes clang {OLDEST} or "
+                "later with the NVPTX target; `pip install ziglang` brings one"
+            )
+        source = self._source_flags(job, workspace)
+        if request.language == "cu":
+            self._compile_device(job, workspace, source)
+        else:
+            workspace.write(PTX_FILE, b"")
+        if job.wants_object:
+            self._compile_host(request, workspace, source)
+        listing = workspace.path / "included"
+        names = listing.read_bytes().splitlines() if listing.exists() else []
+        return [os.fsdecode(re.sub(rb"\\(.)", rb"\1", name)) for name in names]
+
+    def _source_flags(self, job: Job, workspace: "Workspace") -> list[str]:
+        request = job.request
+        library = self._library(request)
+        # A system directory where CUDA has been installed would bring in NVIDIA's headers.
+        kept = [
+            each
+            for each in library.directories
+            if not Path(each, "cuda_runtime.h").exists() or Path(each, "stdio.h").exists()
+        ]
+        standard = request.options.flag_value("-std") or "c++17"
+        return [
+            *library.flags,
+            *job.preprocessor,
+            "-nostdinc",
+            *(word for each in [str(HEADERS), *kept] for word in ("-isystem", each)),
+            *(["-x", "c"] if request.language == "c" else [f"-std={standard}"]),
+            *(
+                [*_NO_TOOLKIT, *_MODERN_LAUNCH, "-include", "cuda_runtime.h"]
+                if request.language == "cu"
+                else []
+            ),
+            *(["-DSMEMLAB_WHOLE_PROGRAM"] if request.host else []),
+            *(word for flag in request.options.flags for word in _TRANSLATIONS.get(flag, ())),
+            *_to_front_end("-header-include-file", "included", "-sys-header-deps"),
+            *("-Qunused-arguments", "-Wno-unknown-cuda-version", "-fno-stack-protector"),
+            # nvcc lets these pass, and so real code has them.
+            *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal"),
+            *request.options.host,
+        ]
+
+    def _compile_device(self, job: Job, workspace: "Workspace", source: list[str]) -> None:
+        from . import clang_ptx, llvm_ir
+
+        options = job.request.options
+        architecture = f"sm_{self.target(job.request.capability)}"
+        device = [*self.command, "--cuda-device-only", f"--cuda-gpu-arch={architecture}"]
+        device += ["--cuda-feature=+ptx80", "-S", "-ffp-contract=on", *source]
+        device += ["-fgpu-rdc"] if options.flag_value("-rdc") == "true" else []
+        device += ["-fno-openmp", "-fdebug-compilation-dir=.", job.request.main_file]
+        if job.debug:
+            debug = ["-O0", "-g", "-ffp-contract=off", "-D__CUDACC_DEBUG__"]
+            workspace.run(
+                [
+                    *device,
+                    *debug,
+                    *_to_front_end("-emit-llvm", "-debug-info-kind=standalone"),
+                    "-o",
+                    "unit.ll",
+                ]
+            )
+            ir = llvm_ir.like_nvcc(workspace.read("unit.ll").decode("latin-1"), job.request)
+            workspace.write("unit.ll", ir.encode("latin-1"))
+            back_end = ["-cc1", "-triple", "nvptx64-nvidia-cuda", "-target-cpu", architecture]
+            back_end += ["-target-feature", "+ptx80", "-O0", "-S", "-ffp-contract=off"]
+            workspace.run([*self.command, *back_end, "unit.ll", "-o", PTX_FILE])
+        else:
+            workspace.run([*device, "-O3", "-gline-directives-only", "-o", PTX_FILE])
+        foreign = [str(INCLUDE_DIR), *self.header_directories(job.request)]
+        workspace.write(PTX_FILE, clang_ptx.like_nvcc(workspace.read(PTX_FILE), foreign))
+
+    def _compile_host(self, request: Request, workspace: "Workspace", source: list[str]) -> None:
+        """The PTX stands in for a fat binary."""
+        cuda = _to_front_end("-fcuda-include-gpubinary", PTX_FILE)
+        workspace.run(
+            [
+                *self.command,
+                *source,
+                *(["--cuda-host-only", *cuda] if request.language == "cu" else []),
+                *(flag for flag in request.options.flags if re.fullmatch(r"-O\d", flag)),
+                *(*HOST_FLAGS, "-gdwarf-4", "-c", request.main_file, "-o", OBJECT_FILE),
+            ]
+        )
+
+    def _library(self, request: Request) -> _Library:
+        key = "c" if request.language == "c" else "c++", request.host
+        if key not in self._libraries:
+            self._libraries[key] = self._find_library(*key)
+        return self._libraries[key]
+
+    def _find_library(self, language: str, for_host: bool) -> _Library:
+        return _Library([], system_headers(self.command, language))
+
+
+class ZigClang(Clang):
+    """The clang inside the ziglang wheel, which brings C and C++ libraries of its own."""
+
+    @property
+    def command(self) -> list[str]:
+        return [str(self.path), "clang"]
+
+    @property
+    def linker(self) -> list[str]:
+        host = host_compiler()
+        return [host] if host else [str(self.path), "c++"]
+
+    def _find_library(self, language: str, for_host: bool) -> _Library:
+        """Host code uses the system's libraries if it can: zig is slow to build its own."""
+        from .workspace import open_workspace
+
+        with open_workspace() as workspace:
+            workspace.write("empty", b"")
+            driver = [str(self.path), "cc" if language == "c" else "c++"]
+            workspace.run([*driver, "-E", "-v", "-x", language, "empty"])
+        target = ["--target=" + name for name in re.findall(r" -triple (\S+)", workspace.log)]
+        if for_host and (host := host_compiler()):
+            builtin = str(self.path.parent / "lib/include")
+            theirs = system_headers([host], language)
+            return _Library(target, [builtin if _is_builtin(each) else each for each in theirs])
+        macros = ["-D" + name for name in re.findall(r" -D (\S+)", workspace.log)]
+        return _Library(target + macros, search_list(workspace.log))
+
+
+def _is_builtin(directory: str) -> bool:
+    """Whether it has the headers that come with a compiler, and suit only that one."""
+    return Path(directory, "stdarg.h").exists() and not Path(directory, "stdio.h").exists()
+
+
+def _to_front_end(*words: str) -> list[str]:
+    return [each for word in words for each in ("-Xclang", word)]
