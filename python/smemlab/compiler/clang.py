@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,6 +34,16 @@ _NVIDIA_HEADER = (
     r"cub/|thrust/|nv/|cuda/|cooperative_groups/|mma\.h|nv[a-z]|sm_\d|texture_|surface_"
     r"|cu(da|blas|fft|rand|sparse|solver|dnn|Complex)|npp"
 )
+_NVIDIA_NAME = (
+    r"cuda\w*(?:Texture|Surface|Graph|ChannelFormat|ChannelDesc|Array|Cooperative|Policy|Ipc)\w*"
+    r"|tex[123]D\w*|surf[123]D\w+|CU[a-z]\w+|cu(?:Init|Ctx|Mem|Module|Device)\w*"
+)
+# What clang says when a source needs something that our headers lack, and what to call that.
+_LACKING = {
+    rf"'((?:{_NVIDIA_HEADER})[^']*)' file not found": "the header <{}>",
+    rf"(?:unknown type name|use of undeclared identifier) '({_NVIDIA_NAME})'": "{}",
+    r".*not offered: (.*)": "{}",
+}
 _FAST_MATH = ["-fgpu-flush-denormals-to-zero"]
 _TRANSLATIONS = {
     "--use_fast_math": _FAST_MATH,
@@ -74,19 +85,17 @@ class Clang(Compiler):
     def fingerprint(self) -> object:
         return super().fingerprint(), host_compiler()
 
-    def header_directories(self, request: Request) -> list[str]:
+    def header_directories(self, request: Request, included: Iterable[str] = ()) -> list[str]:
         return [str(HEADERS), *self._library(request).directories]
 
     def refusal(self, failure: str) -> Exception | None:
-        lacking = rf"error: (?:'((?:{_NVIDIA_HEADER})[^']*)' file not found|.*not offered: (.*))"
-        found = re.search(rf"^(.*): {lacking}", failure, re.MULTILINE)
-        if found is None:
-            return None
-        feature = f"the header <{found[2]}>" if found[2] else found[found.re.groups]
-        return UnsupportedError(
-            f"{found[1]}: {feature} is not offered with clang as the compiler; "
-            "it needs nvcc, which runs on Linux"
-        )
+        for pattern, feature in _LACKING.items():
+            if found := re.search(rf"^(.*): error: {pattern}", failure, re.MULTILINE):
+                return UnsupportedError(
+                    f"{found[1]}: {feature.format(found[2])} is not offered with clang as the "
+                    "compiler; it needs nvcc, which runs on Linux"
+                )
+        return None
 
     def compile(self, job: Job, workspace: "Workspace") -> list[str]:
         request = job.request

@@ -117,7 +117,8 @@ class _Run:
 
     def _inputs(self, included: list[str]) -> Inputs:
         request, options = self.request, self.request.options
-        installed = [*self.compiler.header_directories(request), *OWN_HEADERS, *options.system_dirs]
+        installed = self.compiler.header_directories(request, included)
+        installed += [*OWN_HEADERS, *options.system_dirs]
         paths = {path for path in included if self._is_outside(path)}
         theirs = {path for path in paths if is_under(path, installed)}
         files = {request.path: request.content} if request.is_file else {}

@@ -44,12 +44,16 @@ def like_nvcc(ir: str, request: Request) -> str:
 def assignments_in(ptx: str) -> dict[tuple[str, str], list[str]]:
     """For each (function, variable) that was promoted, the 64-bit registers assigned to it."""
     assigned: dict[tuple[str, str], list[str]] = {}
-    function = ""
-    pattern = r"\.(?:entry|func) +(?:\(.*\) )?([\w$]+)|mov\.b64 %var\d+_(\w+), (%\w+);"
-    for found in re.finditer(pattern, ptx):
-        function = found[1] or function
-        if found[2]:
-            assigned.setdefault((function, found[2]), []).append(found[3])
+    function, copied_from = "", dict[str, str]()
+    pattern = r"\.(?:entry|func) +(?:\(.*\) )?([\w$]+)|mov\.b64\s+(%\w+), (%rd\d+);\n"
+    for name, to, source in re.findall(pattern, ptx):
+        if name:
+            function, copied_from = name, {}
+        elif to.startswith("%var"):
+            registers = assigned.setdefault((function, to.partition("_")[2]), [])
+            registers += [source, copied_from.get(source, source)]
+        else:
+            copied_from[to] = copied_from.get(source, source)
     return assigned
 
 

@@ -7,6 +7,7 @@ go into a response file, which only the host compiler reads.
 import os
 import re
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,8 @@ from .toolchain import HOST_FLAGS, OBJECT_FILE, PTX_FILE, Compiler, Job, Request
 
 if TYPE_CHECKING:
     from .workspace import Workspace
+
+_LANDMARK = "/crt/host_config.h"
 
 NO_HOST_COMPILER = (
     "nvcc needs a C++ compiler, and neither g++ nor clang++ is on PATH; install one (on Debian or "
@@ -56,8 +59,14 @@ class Nvcc(Compiler):
             return list(map(int, offered))
         raise CompileError(f"{self.path} does not work as nvcc; it said: {answer.strip()!r}")
 
-    def header_directories(self, request: Request) -> list[str]:
-        return [*map(str, self._cuda_headers()), *system_headers([self._host(request)], "c++")]
+    def header_directories(self, request: Request, included: Iterable[str] = ()) -> list[str]:
+        # An nvcc on PATH may be a script that runs a toolkit elsewhere.
+        seen = [path.removesuffix(_LANDMARK) for path in included if path.endswith(_LANDMARK)]
+        return [
+            *map(str, self._cuda_headers()),
+            *seen,
+            *system_headers([self._host(request)], "c++"),
+        ]
 
     def compile(self, job: Job, workspace: "Workspace") -> list[str]:
         if job.request.language == "cu":

@@ -3,6 +3,7 @@
 import os
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -130,7 +131,7 @@ class Compiler(ABC):
     def architectures(self) -> list[int]: ...
 
     @abstractmethod
-    def header_directories(self, request: Request) -> list[str]:
+    def header_directories(self, request: Request, included: Iterable[str] = ()) -> list[str]:
         """Where the headers that are not the user's lie."""
 
     @abstractmethod

@@ -1,0 +1,47 @@
+import pytest
+from smemlab import CompileError
+from smemlab.compiler import find_compiler
+
+
+def installed(kind):
+    try:
+        find_compiler(kind)
+    except CompileError as error:
+        pytest.skip(str(error))
+    return kind
+
+
+@pytest.fixture(scope="session")
+def nvcc():
+    return installed("nvcc")
+
+
+@pytest.fixture(scope="session")
+def clang():
+    return installed("clang")
+
+
+@pytest.fixture(scope="session", params=["nvcc", "clang"])
+def compiler(request):
+    return installed(request.param)
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SMEMLAB_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def compilations(monkeypatch):
+    """Grows by one for each build that a compiler really makes."""
+    from smemlab.compiler import driver
+
+    made, make_build = [], driver.make_build
+
+    def counted(*arguments):
+        made.append(arguments)
+        return make_build(*arguments)
+
+    monkeypatch.setattr(driver, "make_build", counted)
+    return made
