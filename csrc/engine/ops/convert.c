@@ -86,5 +86,6 @@ u64 convert(u64 bits, uint32_t m) {
     if (m & MOD_INTEGRAL && x == x) x = round_whole(x, rounding_of(m));
     if (!is_float(to)) return float_to_integer(x, from, to);
     bool keeps_nan = from == TYPE_F64 || (to == TYPE_F64 && !(m & MOD_FTZ));
-    return x != x && keeps_nan && !(m & MOD_SAT) ? carry_nan(bits, from, to) : write_float(x, to, m);
+    return x != x && keeps_nan && !(m & MOD_SAT) ? carry_nan(bits, from, to)
+                                                 : write_float(x, to, m);
 }

@@ -76,12 +76,13 @@ typedef struct {
     Text *out;
 } Listing;
 
-static void list_unless_shadowed(const char *spelling, void *context) {
+static void list_spelling(const char *spelling, void *context) {
     const Listing *listing = context;
-    if (find_row(spelling) == listing->row) text_printf(listing->out, "%s\n", spelling);
+    if (find_row(spelling) == listing->row && !strchr(spelling, ' '))
+        text_printf(listing->out, "%s\n", spelling);
 }
 
 void operation_list(Text *out) {
     for (const Row *row = rows; row < rows + COUNT_OF(rows); row++)
-        spelling_expand(row->pattern, list_unless_shadowed, &(Listing){row, out});
+        spelling_expand(row->pattern, list_spelling, &(Listing){row, out});
 }

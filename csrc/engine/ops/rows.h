@@ -3,7 +3,8 @@
  * A row is COMMON or RARE(name, pattern, (result, sources...), expression). The pattern is as in
  * spelling.h, and the types are those of operands.h. The expression sees the sources as a, b, c and
  * d; a RARE one also sees the modifiers, as m. A COMMON row is compiled into vector code as well.
- * Where two rows match a spelling, the earlier one has it. */
+ * Where two rows match a spelling, the earlier one has it. A spelling with a space in it is
+ * lowering's own: no PTX can name it, and it is not listed. */
 #pragma once
 
 #include "engine/ops/approximate.h"
@@ -12,6 +13,7 @@
 #include "engine/ops/half.h"
 #include "engine/ops/integer.h"
 #include "engine/ops/operation.h"
+#include "engine/ops/tensor.h"
 #include "support/simd.h"
 
 /* Calls macro(name, expression, result, a, b, c, d), with `none` for the sources that it lacks. */
