@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Literal
@@ -102,9 +103,14 @@ class Finding(Result):
         return tuple(sorted({row.line for row in self.accesses if row.file == self.file}))
 
     @property
+    def identity(self) -> tuple[object, ...]:
+        """The same for the same bug in another launch."""
+        return self.kind, self.severity, self.file, self.lines, self.variable
+
+    @property
     def tally(self) -> str:
         """Where the example is from, and how often it happened."""
-        blocks = {row.block for row in self.accesses if row.block is not None}
+        blocks = {row.block for row in self.accesses[:2] if row.block is not None}
         parts = [f"block {blocks.pop()}"] if len(blocks) == 1 else []
         if self.count > 1:
             spread = f" in {counted(self.blocks, 'block')}" if self.blocks else ""
@@ -113,23 +119,25 @@ class Finding(Result):
 
     def __str__(self) -> str:
         tally = f" ({self.tally})" if self.tally else ""
-        body = [*self._table(), f"{self.explanation}{tally}."]
+        body = [*table(self.accesses), f"{self.explanation}{tally}."]
         if self.hint:
             body.append("hint: " + self.hint.replace("\n", "\n        "))
         return "\n  ".join([f"{self.severity}: {self.title}", *body])
 
     __repr__ = __str__
 
-    def _table(self) -> list[str]:
-        rows: list[tuple[str, str, SourceLine]] = []
-        for access in self.accesses:
-            rows.append((access.position, f"{access.who} {access.what}".strip(), access))
-            rows += [("", f"  called from {call.position}", call) for call in access.calls]
-        left, middle = (max((len(row[i]) for row in rows), default=0) for i in (0, 1))
-        return [
-            f"{position:{left}}  {words:{middle}}    {_printable(line.text)}".rstrip()
-            for position, words, line in rows
-        ]
+
+def table(accesses: Iterable[Access]) -> list[str]:
+    """Lines of text in three columns: the position, what happens there, and the source."""
+    rows: list[tuple[str, str, SourceLine]] = []
+    for access in accesses:
+        rows.append((access.position, f"{access.who} {access.what}".strip(), access))
+        rows += [("", f"  called from {call.position}", call) for call in access.calls]
+    left, middle = (max((len(row[i]) for row in rows), default=0) for i in (0, 1))
+    return [
+        f"{position:{left}}  {words:{middle}}    {_printable(line.text)}".rstrip()
+        for position, words, line in rows
+    ]
 
 
 def _printable(source: str) -> str:

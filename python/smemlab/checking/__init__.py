@@ -1,0 +1,21 @@
+"""From what the core's checkers saw to a report that explains it.
+
+`sightings` reads the core's records, with the names and types from `variables`. `consequences`
+drops what other bugs have caused. `wording` gathers the rest into one finding for each bug, and
+`rules` silences and sorts those. Only `launching` knows of a launch: whole programs send the same
+records from another process.
+"""
+
+from smemlab.checking.launching import check, enforce, raise_if_stopped
+from smemlab.checking.reports import error_for, report_of
+from smemlab.checking.rules import Rules, merge_reports
+
+__all__ = [
+    "Rules",
+    "check",
+    "enforce",
+    "error_for",
+    "merge_reports",
+    "raise_if_stopped",
+    "report_of",
+]

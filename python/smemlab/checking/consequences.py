@@ -1,0 +1,146 @@
+"""Drops the sightings that are harmless, and those that another bug has caused.
+
+Each step judges by what the steps before it have left, so a cause is never dropped for the sake
+of its own consequence.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from smemlab.checking.sightings import Sighting
+
+RACES = ("race", "global-race")
+_UNDEFINED_VALUES = ("uninitialized", "shuffled-from-outside", "after-fault")
+
+Test = Callable[[Sighting], bool]
+
+
+def is_mild(race: Sighting) -> bool:
+    """Whether a race is only a warning."""
+    return bool(race.facts["same_value"] or race.facts["lockstep"])
+
+
+def without_consequences(sightings: list[Sighting]) -> list[Sighting]:
+    steps = (
+        _padding,
+        _steered_by_undefined_values,
+        _reads_before_late_writes,
+        _races_after_divergence,
+        _addresses_from_races,
+        _milder_forms_of_races,
+        _gaps_left_by_bad_stores,
+        _overruns_of_a_small_arena,
+        _shuffles_with_bad_masks,
+    )
+    for step in steps:
+        follows = step(sightings)
+        sightings = [sighting for sighting in sightings if not follows(sighting)]
+    return sightings
+
+
+def _padding(_: list[Sighting]) -> Test:
+    def copies_padding(s: Sighting) -> bool:
+        if s.kind != "uninitialized" or s.at.action != "write" or s.at.memory is None:
+            return False
+        bits = s.facts["bits"] % (1 << 64)
+        target = s.at.memory
+        if target.type and target.type.element.kind in ("struct", "union"):
+            return target.is_padding(s.at.offset, bits)
+        return s.other.target.is_padding(s.other.offset, bits)  # into raw bytes, or by a cast
+
+    return copies_padding
+
+
+def _steered_by_undefined_values(sightings: list[Sighting]) -> Test:
+    steering = [s for s in sightings if s.facts.get("steered_end")]
+    faults = {s.other.pc for s in steering if s.kind == "after-fault"}
+
+    def is_steered(s: Sighting) -> bool:
+        if s.kind in (*RACES, *_UNDEFINED_VALUES) or s.at.pc in faults:
+            return s.kind == "after-fault"
+        return any(
+            by.at.block == s.at.block
+            and by.facts["steered_start"] <= s.at.pc < by.facts["steered_end"]
+            for by in steering
+        )
+
+    return is_steered
+
+
+def _reads_before_late_writes(sightings: list[Sighting]) -> Test:
+    racing = {touch.pc for s in sightings if s.kind in RACES for touch in (s.at, s.other)}
+    diverged = any(s.category == "divergent-barrier" for s in sightings)
+    return lambda s: (
+        s.kind == "uninitialized"
+        and s.facts["written_late"]
+        and (s.other.pc in racing or (diverged and s.other.target.space == "shared"))
+    )
+
+
+def _races_after_divergence(sightings: list[Sighting]) -> Test:
+    starts = [
+        position.loops[-1].span.start if position.loops else position.pc
+        for s in sightings
+        if s.category == "divergent-barrier"
+        for position in s.positions
+        if position.blocked
+    ]
+    return lambda s: (
+        s.kind in RACES
+        and not s.facts["across_blocks"]
+        and any(max(s.at.pc, s.other.pc) >= start for start in starts)
+    )
+
+
+def _addresses_from_races(sightings: list[Sighting]) -> Test:
+    """As when threads take the same slot of a queue because its counter is not atomic."""
+    errors = [s for s in sightings if s.kind in RACES and not is_mild(s)]
+
+    def is_misdirected(s: Sighting) -> bool:
+        loads = {*s.at.address_loads, *s.other.address_loads}
+        return s.kind in (*RACES, "out-of-bounds") and any(
+            race.at.memory != s.at.memory
+            and max(race.at.pc, race.other.pc) < max(s.at.pc, s.other.pc)
+            and {race.at.pc, race.other.pc} & loads
+            for race in errors
+        )
+
+    return is_misdirected
+
+
+def _milder_forms_of_races(sightings: list[Sighting]) -> Test:
+    lines = {
+        (touch.line, touch.target.identity)
+        for s in sightings
+        if s.kind in RACES and not is_mild(s)
+        for touch in (s.at, s.other)
+    }
+    return lambda s: (
+        (s.kind == "aliasing" or (s.kind in RACES and is_mild(s)))
+        and any((touch.line, touch.target.identity) in lines for touch in (s.at, s.other))
+    )
+
+
+def _gaps_left_by_bad_stores(sightings: list[Sighting]) -> Test:
+    missed = {
+        s.at.target.identity
+        for s in sightings
+        if s.kind in ("out-of-bounds", "misaligned") and s.at.writes
+    }
+    return lambda s: s.kind == "uninitialized" and s.other.target.identity in missed
+
+
+def _overruns_of_a_small_arena(sightings: list[Sighting]) -> Test:
+    too_small = any(s.kind == "arena-too-small" for s in sightings)
+    return lambda s: (
+        too_small
+        and s.kind == "out-of-bounds"
+        and s.at.target.kind in ("piece", "dynamic")
+        and (s.at.target.kind == "dynamic" or 0 <= s.at.offset < s.at.target.high)
+    )
+
+
+def _shuffles_with_bad_masks(sightings: list[Sighting]) -> Test:
+    bad = {s.at.pc for s in sightings if s.kind in ("caller-outside-mask", "masks-differ")}
+    return lambda s: s.kind == "shuffled-from-outside" and s.other.pc in bad

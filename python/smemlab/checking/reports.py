@@ -1,0 +1,61 @@
+"""The way from a launch's records to its report, or to the error that stopped it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from smemlab.checking.rules import Rules
+from smemlab.errors import Error, HazardError, LimitError, Timeout
+from smemlab.results.report import Report
+
+if TYPE_CHECKING:
+    from smemlab.compiler import Unit
+
+
+def report_of(records: dict[str, Any], unit: Unit, rules: Rules | None = None) -> Report:
+    """For the checker's records or a fault's. Raises LimitError after endless recursion."""
+    counts = {key: records.get(key, 0) for key in ("blocks_checked", "blocks_total")}
+    if not records["sightings"]:
+        return Report(**counts)
+
+    from smemlab.checking.consequences import without_consequences
+    from smemlab.checking.sightings import Scene
+    from smemlab.checking.wording import findings_of, stops
+
+    rules = rules or Rules()
+    scene = Scene(records, unit)
+    sightings = without_consequences(scene.sightings())
+    if overflow := next((s for s in sightings if s.kind == "stack-overflow"), None):
+        raise LimitError(stops.stack_overflow(overflow, scene))
+    # A comment silences what happens on its line, not other lines of the same finding.
+    quiet = [s for s in sightings if rules.is_commented(s.category, s.source_lines)]
+    loud = [s for s in sightings if s not in quiet]
+    report = rules.judge(findings_of(loud, scene), silenced=findings_of(quiet, scene))
+    return replace(report, kernel=scene.kernel, **counts)
+
+
+def error_for(
+    status: str, fault: dict[str, Any], unit: Unit, so_far: Report | None = None
+) -> Error:
+    """What to raise for a launch that ended with this status."""
+    if status == "faulted":
+        try:
+            return HazardError(report_of(fault, unit, Rules(strict=True)))
+        except LimitError as error:
+            return error
+    if status == "too-much-output":
+        what = "printed more than the emulator keeps (64 MiB); print from fewer threads"
+        return LimitError(whereabouts(fault, unit, what, so_far))
+    return Timeout(whereabouts(fault, unit, "was still running at its timeout", so_far))
+
+
+def whereabouts(fault: dict[str, Any], unit: Unit, what: str, so_far: Report | None) -> str:
+    """Says what happened to the kernel, where its threads were, and what had been found."""
+    from smemlab.checking.sightings import Scene
+    from smemlab.checking.wording import stops
+
+    text = stops.stopped(Scene(fault, unit), what)
+    if so_far and so_far.findings:
+        text += "\n\nFound until then:\n\n" + "\n\n".join(map(str, so_far.findings))
+    return text

@@ -1,0 +1,141 @@
+"""Values that nothing has defined: from unwritten memory, or from a lane outside a shuffle."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Hashable
+
+from smemlab.checking.sightings import WARP_SIZE, Scene, Sighting, Touch
+from smemlab.checking.wording.phrases import (
+    extern_arrays,
+    finding,
+    how_to_carve,
+    one_memory,
+    one_per_line,
+    row,
+)
+from smemlab.results.report import Access, Finding
+
+_USES = {
+    "branch": "branches on the value",
+    "address": "uses the value in an address",
+    "print": "prints the value",
+    "operand": "passes the value on",
+}
+_EDGE_ELEMENTS = 8
+
+
+def keys(sighting: Sighting, _: Scene) -> list[Hashable]:
+    source = sighting.other
+    if source.action == "undefined":
+        return [source.pc, sighting.at.line]
+    return [source.line, *([source.memory.identity] if source.memory else [])]
+
+
+def _rows(group: list[Sighting], scene: Scene, origin: Access | None) -> list[Access]:
+    """Where the first value comes from and goes, and then the other lines that take part."""
+    first = group[0]
+    rows = [origin] if origin else []
+    if first.third:
+        rows.append(row(first.third, scene, _USES["branch"]))
+    shown = [first.other, first.at]
+    sources = (s.other for s in group if s.other.memory)
+    uses = {s.at: s.facts["text"] for s in reversed(group)}
+    others = one_per_line(sources, shown)
+    if first.facts["text"] != "update":
+        rows.append(_use_row(first.at, first.facts["text"], scene))
+    rows += [row(touch, scene) for touch in others]
+    later = one_per_line((s.at for s in group), shown + others)
+    return rows + [_use_row(touch, uses[touch], scene) for touch in later]
+
+
+def _use_row(at: Touch, use: str, scene: Scene) -> Access:
+    if use == "store":
+        return row(at, scene, f"stores the result in {at.element}")
+    return row(at, scene, _USES.get(use))
+
+
+def uninitialized(group: list[Sighting], scene: Scene) -> Finding:
+    source = group[0].other
+    if source.memory is None:
+        return finding(
+            group,
+            _rows(group, scene, None),
+            title="use of an uninitialized variable",
+            explanation="The value comes from a variable that this thread never assigned",
+            hint="give the variable a value where it is declared, such as float sum = 0",
+        )
+    explanation = f"Nothing has written {source.element}"
+    if source.memory.space == "shared":
+        explanation += ", and shared memory starts with whatever an earlier block left there"
+    hint = _hint(group, scene)
+    if arrays := extern_arrays(sighting.other for sighting in group):
+        explanation += f"; {one_memory(arrays)}"
+        hint += f"\nTo keep them apart, {how_to_carve(arrays)}"
+    return finding(
+        group,
+        _rows(group, scene, row(source, scene)),
+        title=f"uninitialized value from {source.memory.description}",
+        explanation=explanation,
+        hint=hint,
+        variable=source.memory,
+    )
+
+
+def _accumulates(source: Touch) -> bool:
+    update = rf"\b{re.escape(source.target.label)}\b(\[.*\])?\s*([-+*|&^]=|\+\+|--)"
+    return source.action == "atomic" or bool(re.search(update, source.line.text))
+
+
+def _hint(group: list[Sighting], scene: Scene) -> str:
+    source = group[0].other
+    memory = source.target
+    if memory.space == "local":
+        return f"a local variable does not start at zero: declare {memory.label} with = {{}}"
+    if memory.space == "global":
+        return "cudaMalloc does not clear memory: fill it first with cudaMemset or cudaMemcpy"
+    if not memory.is_array:
+        return (
+            "have one thread set it before any uses it:\n"
+            f"if (threadIdx.x == 0) {memory.label} = 0;\n__syncthreads();"
+        )
+    blocks, total = max(sighting.blocks for sighting in group), math.prod(scene.grid)
+    if any(n > 1 and i == n - 1 for i, n in zip(source.block, scene.grid, strict=True)) and (
+        blocks < total - 1 or (total == 2 and source.offset)
+    ):
+        return (
+            "only blocks at the grid's edge are affected: let the threads that are past the end "
+            "of the data store a neutral value, such as 0"
+        )
+    if blocks == total - 1 and source.block != (0, 0, 0):
+        return (
+            f"each block has its own {memory.label}: every block must fill it, not only the first"
+        )
+    if _accumulates(source) and source.offset == 0:
+        return f"set {memory.label} to zero first, and then call __syncthreads()"
+    margin = min(source.offset, memory.high - source.offset) // memory.element_size
+    if margin <= _EDGE_ELEMENTS and sum(s.count for s in group) < blocks * scene.threads / 2:
+        return (
+            f"it is at the edge of {memory.label}: if that is a halo, some thread has to load it "
+            "before the barrier"
+        )
+    return f"store to every element of {memory.label} that is used, and then call __syncthreads()"
+
+
+def shuffled(group: list[Sighting], scene: Scene) -> Finding:
+    source, lane = group[0].other, group[0].facts["source_lane"]
+    exists = source.thread // WARP_SIZE * WARP_SIZE + lane < scene.threads
+    why = (
+        "takes no part in the shuffle"
+        if exists
+        else f"is beyond the block's {scene.threads} threads"
+    )
+    return finding(
+        group,
+        _rows(group, scene, row(source, scene, f"takes a value from lane {lane}")),
+        title=f"{source.action} reads from a lane outside its mask",
+        explanation=f"Lane {lane} {why}, so the value is undefined",
+        hint="let whole warps take part, with a neutral value such as 0 in the idle lanes, or use "
+        "the result only where the source lane is active",
+    )
