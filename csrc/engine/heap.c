@@ -133,22 +133,22 @@ static uint32_t slot_at(const Region *region, uint64_t address) {
     return offset < HEAP_BYTES ? heap->entries[offset / GRANULE].slot : NO_SLOT;
 }
 
-Allocation heap_allocation_near(const Region *region, uint64_t address) {
+HeapAllocation heap_allocation_near(const Region *region, uint64_t address) {
     const Heap *heap = region->tag;
     uint32_t slot = slot_at(region, address), size = heap->entries[slot].size;
-    if (slot == NO_SLOT) return (Allocation){0};
-    return (Allocation){region->address + data_offset(slot), size & ~FREED, size & FREED};
+    if (slot == NO_SLOT) return (HeapAllocation){0};
+    return (HeapAllocation){region->address + data_offset(slot), size & ~FREED, size & FREED};
 }
 
 bool heap_holds(const Region *region, uint64_t address, uint32_t width) {
-    Allocation near = heap_allocation_near(region, address);
+    HeapAllocation near = heap_allocation_near(region, address);
     return !near.freed && address >= near.address && address + width <= near.address + near.size;
 }
 
 bool heap_free(const Region *region, uint64_t address) {
     Heap *heap = region->tag;
     pthread_mutex_lock(&heap->lock);
-    Allocation allocation = heap_allocation_near(region, address);
+    HeapAllocation allocation = heap_allocation_near(region, address);
     bool valid = allocation.address == address && !allocation.freed;
     if (valid) {
         uint32_t slot = slot_at(region, address);

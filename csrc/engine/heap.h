@@ -31,7 +31,7 @@ bool heap_holds(const Region *region, uint64_t address, uint32_t width);
 typedef struct {
     uint64_t address, size;
     bool freed;
-} Allocation;
+} HeapAllocation;
 
 /* The one that this address is in or just outside; of address 0 if there is none. */
-Allocation heap_allocation_near(const Region *region, uint64_t address);
+HeapAllocation heap_allocation_near(const Region *region, uint64_t address);
