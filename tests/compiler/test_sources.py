@@ -141,6 +141,7 @@ def test_old_course_code_compiles(compiler):
     int main() {
         cudaDeviceProp prop;
         cudaGetDeviceProperties(&prop, 0);
+        cudaMemPrefetchAsync(&prop, 4, cudaCpuDeviceId);
         int clockRate = prop.clockRate;
         return cudaThreadSynchronize() + clockRate;
     }"""

@@ -31,17 +31,18 @@ _ARCHITECTURES = [75, 80, 86, 87, 89, 90]
 _NO_TOOLKIT = ["-x", "cuda", "-nocudainc", "-nocudalib", "--cuda-path=none"]
 _MODERN_LAUNCH = ["-Xclang", "-target-sdk-version=12.0"]  # <<<>>> pushes its configuration
 _NVIDIA_HEADER = (
-    r"cub/|thrust/|nv/|cuda/|cooperative_groups/|mma\.h|nv[a-z]|sm_\d|texture_|surface_"
+    r"cub/|thrust/|nv/|cuda/|cooperative_groups/|mma\.h|omp\.h|nv[a-z]|sm_\d|texture_|surface_"
     r"|cu(da|blas|fft|rand|sparse|solver|dnn|Complex)|npp"
 )
 _NVIDIA_NAME = (
-    r"cuda\w*(?:Texture|Surface|Graph|ChannelFormat|ChannelDesc|Array|Cooperative|Policy|Ipc)\w*"
+    r"cuda\w*(?:Texture|ReadMode|Surface|Graph|ChannelFormat|ChannelDesc|Array|Cooperative|Policy|Ipc|MemPool)\w*"
     r"|tex[123]D\w*|surf[123]D\w+|CU[a-z]\w+|cu(?:Init|Ctx|Mem|Module|Device)\w*"
 )
 # What clang says when a source needs something that our headers lack, and what to call that.
 _LACKING = {
     rf"'((?:{_NVIDIA_HEADER})[^']*)' file not found": "the header <{}>",
     rf"(?:unknown type name|use of undeclared identifier) '({_NVIDIA_NAME})'": "{}",
+    r"no template named '(block_tile_memory)'": "{}",
     r".*not offered: (.*)": "{}",
 }
 _FAST_MATH = ["-fgpu-flush-denormals-to-zero"]

@@ -63,7 +63,8 @@ def _compile(compiler: Compiler, request: Request, debug: bool, frozen: Snapshot
 
 def _mentions_old_name(log: str) -> bool:
     header = (INCLUDE_DIR / "compat/smemlab_compat.h").read_text(encoding="utf-8")
-    names = re.findall(r"(?:^#define |^ +FIELD\()(\w+)", header, re.MULTILINE)
+    names = re.findall(r"^(?:#define |inline \w+ | +FIELD\()(\w+)", header, re.MULTILINE)
+    names.append("cudaMemLocation")  # which is all that nvcc may say of a call with a device
     return not set(names).isdisjoint(re.findall(r"\w+", log))
 
 

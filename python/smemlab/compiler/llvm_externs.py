@@ -1,9 +1,12 @@
 """Adds what clang leaves out of its debug information: the `extern __shared__` arrays."""
 
+import os
 import re
+from urllib.parse import unquote_to_bytes
 
+from .inputs import content_of
 from .names import user_name
-from .sources import SourceFile, shown_path
+from .sources import SourceFile
 from .toolchain import Request
 
 _EXTERN = re.compile(
@@ -30,10 +33,11 @@ def describe_dynamic_shared(ir: str, request: Request) -> str:
     externs = list(_EXTERN.finditer(ir))
     if unit is None or not externs:
         return ir
-    source = SourceFile.decode(shown_path(request.path), request.content)
     first = 1 + max(map(int, re.findall(r"^!(\d+) = ", ir, re.MULTILINE)))
     nodes = {f"!{first + index}": extern for index, extern in enumerate(externs)}
-    added = [f"{node} = {_variable(ir, extern, source, unit[1])}" for node, extern in nodes.items()]
+    added = [
+        f"{node} = {_variable(ir, extern, request, unit[1])}" for node, extern in nodes.items()
+    ]
     listed = re.search(rf"^{unit[3]} = !\{{(.+)\}}$", ir, re.MULTILINE)
     everything = ", ".join([*([listed[1]] if listed else []), *nodes])
     ir = ir.replace(
@@ -45,15 +49,10 @@ def describe_dynamic_shared(ir: str, request: Request) -> str:
     return "\n".join([ir, *added, ""])
 
 
-def _variable(ir: str, extern: re.Match[str], source: SourceFile, scope: str) -> str:
+def _variable(ir: str, extern: re.Match[str], request: Request, scope: str) -> str:
     name = user_name(extern[1]).rpartition("::")[2]
-    found = re.search(rf"{_DECLARATION}\b{re.escape(name)}\s*\[", source.text, re.MULTILINE)
-    place = ""
-    if found:
-        path = "".join(f"\\{byte:02X}" for byte in source.path.encode())
-        line = source.text.count("\n", 0, found.start()) + 1
-        place = f'file: !DIFile(filename: "{path}", directory: ""), line: {line}, '
-    unsigned = found is not None and re.search(r"\b(unsigned|u_?int\w*|uchar|size_t)\b", found[1])
+    place, written = _declaration(ir, extern[1], name, request)
+    unsigned = re.search(r"\b(unsigned|u_?int\w*|uchar|size_t)\b", written)
     ranges = ", ".join(f"!DISubrange(count: {count})" for count in re.findall(r"\d+", extern[2]))
     element = _element(ir, extern[3], bool(unsigned))
     array = (
@@ -61,6 +60,24 @@ def _variable(ir: str, extern: re.Match[str], source: SourceFile, scope: str) ->
     )
     variable = f'!DIGlobalVariable(name: "{name}", scope: {scope}, {place}type: {array})'
     return f"!DIGlobalVariableExpression(var: {variable}, expr: !DIExpression())"
+
+
+def _declaration(ir: str, symbol: str, name: str, request: Request) -> tuple[str, str]:
+    """Its place and its type's words: in the first function that uses it, or else in its file."""
+    use = re.search(rf"addrspace\(3\) @{re.escape(symbol)}\b", ir)
+    function = use and re.search(r"!dbg (!\d+) \{", ir[ir.rfind("\ndefine ", 0, use.start()) :])
+    start = function and re.search(rf"\n{function[1]} = .* file: (!\d+), line: (\d+)", ir)
+    file = start and re.search(rf'\n{start[1]} = !DIFile\(filename: "([^"]*)"', ir)
+    if not start or not file:
+        return "", ""
+    path = os.fsdecode(unquote_to_bytes(file[1].replace("%", "%25").replace("\\", "%")))
+    content = None if path == request.path else content_of(path)
+    lines = SourceFile.decode(path, content or request.content).text.split("\n")
+    first = int(start[2]) - 1
+    for index in [*range(first, len(lines)), *range(min(first, len(lines)))]:
+        if found := re.match(rf"{_DECLARATION}\b{re.escape(name)}\s*\[", lines[index]):
+            return f"file: {start[1]}, line: {index + 1}, ", found[1]
+    return "", ""
 
 
 def _element(ir: str, type_: str, unsigned: bool) -> str:

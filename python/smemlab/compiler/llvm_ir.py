@@ -30,6 +30,7 @@ _COPY = re.compile(
     re.MULTILINE,
 )
 _LONGEST_SPELT_OUT = 256
+_LONGEST_CHAIN = 12
 
 
 def like_nvcc(ir: str, request: Request) -> str:
@@ -42,18 +43,17 @@ def like_nvcc(ir: str, request: Request) -> str:
 
 
 def assignments_in(ptx: str) -> dict[tuple[str, str], list[str]]:
-    """For each (function, variable) that was promoted, the 64-bit registers assigned to it."""
+    """For each promoted (function, variable), the 64-bit registers that are copied to it."""
     assigned: dict[tuple[str, str], list[str]] = {}
-    function, copied_from = "", dict[str, str]()
-    pattern = r"\.(?:entry|func) +(?:\(.*\) )?([\w$]+)|mov\.b64\s+(%\w+), (%rd\d+);\n"
+    function, copied_from = "", dict[str, list[str]]()
+    pattern = r"\.(?:entry|func) +(?:\(.*\) )?([\w$]+)|mov\.b64\s+(%\w+), (%\w+);\n"
     for name, to, source in re.findall(pattern, ptx):
         if name:
             function, copied_from = name, {}
-        elif to.startswith("%var"):
-            registers = assigned.setdefault((function, to.partition("_")[2]), [])
-            registers += [source, copied_from.get(source, source)]
-        else:
-            copied_from[to] = copied_from.get(source, source)
+            continue
+        copied_from[to] = [source, *copied_from.get(source, ())[:_LONGEST_CHAIN]]
+        if to.startswith("%var"):
+            assigned.setdefault((function, to.partition("_")[2]), []).extend(copied_from[to])
     return assigned
 
 

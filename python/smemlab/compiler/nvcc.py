@@ -68,6 +68,12 @@ class Nvcc(Compiler):
             *system_headers([self._host(request)], "c++"),
         ]
 
+    def refusal(self, failure: str) -> Exception | None:
+        missing = re.search(r"(cu(?:blas|rand|fft|sparse|solver))\w*\.h: No such file", failure)
+        if missing is None:
+            return None
+        return CompileError(f"{failure}\nThe header comes with `pip install nvidia-{missing[1]}`.")
+
     def compile(self, job: Job, workspace: "Workspace") -> list[str]:
         if job.request.language == "cu":
             self._compile_cuda(job, workspace)

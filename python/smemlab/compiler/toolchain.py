@@ -119,7 +119,7 @@ class Compiler(ABC):
         return None
 
     def refusal(self, failure: str) -> Exception | None:
-        """The error to raise if a failure comes from something that this compiler lacks."""
+        """A better error, where a failure comes from something that is not installed or offered."""
         return None
 
     @property

@@ -172,7 +172,13 @@ class grid_group {
                     block_rank() * details::block_size() + details::block_rank())
     SMEMLAB_FORMULA(dim3, block_index, (), blockIdx)
     SMEMLAB_FORMULA(dim3, dim_blocks, (), gridDim)
-    __device__ __attribute__((unavailable("not offered: grid-wide sync"))) void sync() const;
+
+    /* A cooperative launch is found through this register, which the emulator refuses by name.
+     * So only a kernel that calls this is refused, as under nvcc. */
+    static SMEMLAB_DEVICE void sync() {
+        unsigned workspace;
+        asm volatile("mov.u32 %0, %%envreg1;\n\ttrap;" : "=r"(workspace));
+    }
 };
 
 SMEMLAB_FORMULA(thread_block, this_thread_block, (), thread_block())

@@ -39,6 +39,22 @@ inline cudaError_t cudaGetDeviceProperties(smemlab_device_prop *prop, int device
 }
 
 #define cudaDeviceProp smemlab_device_prop
+
+/* These two took a device's number where they now take a location. */
+inline cudaMemLocation smemlab_location(int device) {
+    return {device == cudaCpuDeviceId ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice,
+            device};
+}
+
+inline cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, int device,
+                                        cudaStream_t stream = 0) {
+    return cudaMemPrefetchAsync(pointer, bytes, smemlab_location(device), 0, stream);
+}
+
+inline cudaError_t cudaMemAdvise(const void *pointer, size_t bytes, cudaMemoryAdvise advice,
+                                 int device) {
+    return cudaMemAdvise(pointer, bytes, advice, smemlab_location(device));
+}
 #endif
 #endif
 

@@ -31,8 +31,17 @@ typedef enum curandRngType {
     CURAND_RNG_PSEUDO_MRG32K3A = 121,
     CURAND_RNG_PSEUDO_MTGP32 = 141,
     CURAND_RNG_PSEUDO_MT19937 = 142,
-    CURAND_RNG_PSEUDO_PHILOX4_32_10 = 161
+    CURAND_RNG_PSEUDO_PHILOX4_32_10 = 161,
+    CURAND_RNG_QUASI_DEFAULT = 200,
+    CURAND_RNG_QUASI_SOBOL32,
+    CURAND_RNG_QUASI_SCRAMBLED_SOBOL32,
+    CURAND_RNG_QUASI_SOBOL64
 } curandRngType_t;
+
+typedef enum curandOrdering {
+    CURAND_ORDERING_PSEUDO_DEFAULT = 101,
+    CURAND_ORDERING_QUASI_DEFAULT = 201
+} curandOrdering_t;
 
 curandStatus_t curandCreateGenerator(curandGenerator_t *, curandRngType_t);
 curandStatus_t curandCreateGeneratorHost(curandGenerator_t *, curandRngType_t);
@@ -40,6 +49,8 @@ curandStatus_t curandDestroyGenerator(curandGenerator_t);
 curandStatus_t curandSetStream(curandGenerator_t, cudaStream_t);
 curandStatus_t curandSetPseudoRandomGeneratorSeed(curandGenerator_t, unsigned long long);
 curandStatus_t curandSetGeneratorOffset(curandGenerator_t, unsigned long long);
+curandStatus_t curandSetGeneratorOrdering(curandGenerator_t, curandOrdering_t);
+curandStatus_t curandSetQuasiRandomGeneratorDimensions(curandGenerator_t, unsigned);
 curandStatus_t curandGenerate(curandGenerator_t, unsigned *, size_t);
 curandStatus_t curandGenerateUniform(curandGenerator_t, float *, size_t);
 curandStatus_t curandGenerateUniformDouble(curandGenerator_t, double *, size_t);
