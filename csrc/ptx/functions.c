@@ -1,4 +1,6 @@
 /* Kernels and functions: their heads, and the statements of their bodies. */
+#include <string.h>
+
 #include "ptx/parser.h"
 
 void take_address(Parser *p, const PtxFunction *function) {
@@ -8,7 +10,7 @@ void take_address(Parser *p, const PtxFunction *function) {
 /* pragma = ".pragma" string ("," string)* ";" */
 void parse_pragma(Parser *p) {
     lex_expect(&p->lexer, ".pragma");
-    do lex_expect_kind(&p->lexer, TOKEN_STRING, "a string");
+    do p->after_nounroll |= strcmp(lex_string(&p->lexer), "nounroll") == 0;
     while (lex_accept(&p->lexer, ","));
     lex_expect(&p->lexer, ";");
 }

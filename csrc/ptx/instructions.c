@@ -140,6 +140,8 @@ void parse_instruction(Parser *p, const PtxOperand *guard, Token word) {
         parse_items(p, OPERAND_LIST, is_call ? parse_call_operand : parse_operand, ";");
     PUSH(p->arena, p->function->instructions,
          (PtxInstruction){opcode, guard, list.items, list.count, word.line, p->location});
+    if (p->after_nounroll) PUSH(p->arena, p->module->nounroll_lines, word.line);
+    p->after_nounroll = false;
 }
 
 static PtxOperand parse_label(Parser *p) {

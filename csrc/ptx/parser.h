@@ -48,6 +48,7 @@ typedef struct {
     LIST(LabelUse) label_uses; /* whose label is not yet known */
 
     PtxOperands operands; /* a stack of those whose list is not yet complete */
+    bool after_nounroll;
     uint64_t initial_bytes;
 
     const PtxLocation *location;

@@ -115,6 +115,7 @@ typedef struct {
     PtxVariables variables; /* global, const and shared, of every scope, in the text's order */
     LIST(PtxFunction *) functions;
     LIST(PtxFile) files;
+    LIST(uint32_t) nounroll_lines; /* of each instruction after a .pragma "nounroll"; rising */
 } PtxModule;
 
 /* Keeps no pointer into `text`. On failure returns NULL, with `diag` filled in. */
