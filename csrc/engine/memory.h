@@ -6,14 +6,18 @@
 
 /* Made-up addresses, all far from any host's. A window is WINDOW_BYTES wide and is entered in
  * the middle, so that an overrun either way is still known for what it was meant to be. */
-#define WINDOW_BYTES (UINT64_C(1) << 52)
+#define WINDOW_BYTES (UINT64_C(1) << 60)
 #define WINDOW(index) ((index)*WINDOW_BYTES + WINDOW_BYTES / 2)
 #define SHARED_WINDOW WINDOW(1)
 #define LOCAL_WINDOW WINDOW(2)
 #define PARAMETER_WINDOW WINDOW(3)
 #define FUNCTION_WINDOW WINDOW(4)
 #define VARIABLE_WINDOW WINDOW(5)
-#define ARRAY_WINDOW WINDOW(6)
+#define CONSTANT_WINDOW WINDOW(6)
+#define ARRAY_WINDOW WINDOW(7)
+
+/* Between regions: an unsigned index of -1 into 16-byte elements still lands in a gap. */
+#define REGION_SPACING (UINT64_C(1) << 37)
 
 /* What shared and local memory and registers hold before they are written: as a float a NaN, as
  * an index far out of bounds. */

@@ -4,6 +4,7 @@
 
 #include "engine/memory.h"
 #include "engine/ops/operation.h"
+#include "lower/issue.h"
 #include "lower/layout.h"
 
 /* Names a register: a virtual one while lowering, and afterwards its place in a group's file. */
@@ -51,7 +52,8 @@ typedef enum {
     OP_ASSERT_FAIL, /* source: the condition's text, the file, the line, the function */
     OP_TRAP,
     OP_BAD_CALL,    /* source[0] is a function pointer that points to no fitting function */
-    OP_STACK_CHECK, /* source[0] is the end of the frame that a recursive call needs */
+    OP_UNSUPPORTED, /* `refusal` names what the emulator lacks, in code that may never run */
+    OP_STACK_CHECK, /* source[0] is the stack pointer of a recursive call */
     OP_CARVE,       /* dest[0] = source[0], a piece of source[1] bytes: see smemlab.h */
     OP_BANK_CHECK,  /* source[0] is the address, and source[1] the width, of a watched access */
     OP_COUNT
@@ -84,10 +86,7 @@ typedef struct {
     uint8_t order, scope; /* Order, Scope */
     uint8_t atomic;       /* AtomicKind; ATOMIC_COMBINE applies insn->operation */
     bool is_plumbing;     /* lowering made it, to pass a struct or save a register across a call */
-    /* What the assembler makes of it (lower/merge.c): an access of `issued_width` bytes that
-     * starts `issued_shift` bytes on. A width of 0 says that another access took it over. */
-    uint8_t issued_width;
-    int8_t issued_shift;
+    Issue issued;
 } MemoryOp;
 
 typedef enum {
@@ -107,7 +106,9 @@ typedef enum {
 
 typedef enum { BARRIER_SYNC, BARRIER_ARRIVE, BARRIER_COUNT, BARRIER_AND, BARRIER_OR } BarrierKind;
 
-enum { INSN_DESTS = 4, INSN_SOURCES = 5 };
+typedef enum { RELATION_LESS = 1, RELATION_EQUAL = 2, RELATION_GREATER = 4 } Relation;
+
+enum { BARRIER_IDS = 16, INSN_DESTS = 4, INSN_SOURCES = 5 };
 
 typedef struct Insn {
     uint8_t opcode; /* Opcode */
@@ -118,9 +119,8 @@ typedef struct Insn {
     const Operation *operation;
     union {
         struct {
-            uint8_t result_class;    /* SlotClass */
-            bool is_signed, is_wide; /* of its sources */
-            uint8_t relation;        /* OP_COMPARE and OP_LOGIC: a truth table */
+            bool is_signed, is_wide; /* of its first source */
+            uint8_t relation;        /* OP_COMPARE: Relation bits; OP_LOGIC: bit a + 2b is a op b */
         } pure;
         MemoryOp memory;
         struct {
@@ -129,8 +129,9 @@ typedef struct Insn {
             bool polls; /* it closes a loop that may be waiting for another thread's store */
         } branch;
         struct {
-            uint8_t kind; /* BarrierKind */
-            bool aligned; /* bar, as __syncthreads() is: a warp must execute the same one */
+            uint8_t kind;  /* BarrierKind */
+            bool aligned;  /* bar, as __syncthreads() is: a warp must execute the same one */
+            bool is_plain; /* it only waits, for the whole block, at a barrier that exists */
         } barrier;
         struct {
             uint8_t kind; /* WarpKind */
@@ -138,6 +139,7 @@ typedef struct Insn {
         struct {
             uint32_t origin;
         } carve;
+        const char *refusal;
     };
     uint32_t site; /* in program->sites */
     uint32_t ptx_line;
@@ -150,6 +152,21 @@ static inline bool is_pure(const Insn *insn) {
 
 static inline bool is_access(const Insn *insn) {
     return insn->opcode >= OP_LOAD && insn->opcode <= OP_ATOMIC;
+}
+
+static inline bool is_branch(const Insn *insn) {
+    return insn->opcode == OP_JUMP || insn->opcode == OP_BRANCH;
+}
+
+/* Whether a thread can go on to the next instruction. */
+static inline bool falls_through(const Insn *insn) {
+    return insn->opcode != OP_JUMP && insn->opcode != OP_EXIT &&
+           (insn->opcode < OP_ASSERT_FAIL || insn->opcode > OP_UNSUPPORTED);
+}
+
+/* Whether lanes may have to wait at it for others. */
+static inline bool can_wait(const Insn *insn) {
+    return insn->opcode == OP_BARRIER || insn->opcode == OP_WARP;
 }
 
 static inline uint32_t access_width(const Insn *insn) {
@@ -175,6 +192,7 @@ typedef enum {
 
 enum { NO_ORIGIN = 0 };
 
+/* Any 8-byte parameter counts as an argument: only the launch knows which are pointers. */
 typedef struct {
     OriginKind kind;
     const PtxVariable *variable; /* for a local array, its function's frame */
@@ -206,6 +224,8 @@ typedef enum {
     SPECIAL_COUNT
 } Special;
 
+extern const char *const special_names[SPECIAL_COUNT];
+
 /* A register that no instruction assigns: the engine fills it in. */
 typedef struct {
     enum { FIXED_NONE, FIXED_NUMBER, FIXED_PARAMETER, FIXED_SPECIAL } kind;
@@ -214,10 +234,28 @@ typedef struct {
     uint64_t value; /* the number, the parameter's offset, or a Special */
 } Fixed;
 
+static inline bool is_block_index(const Fixed *fixed) {
+    return fixed->kind == FIXED_SPECIAL && fixed->value >= SPECIAL_BLOCK_X &&
+           fixed->value <= SPECIAL_BLOCK_Z;
+}
+
 typedef struct {
     SlotClass class;
     Fixed fixed;
+    uint32_t origin; /* of a fixed register that holds an address */
 } SlotInfo;
+
+typedef struct Kept {
+    void (*free)(struct Kept *);
+} Kept;
+
+enum { KEPT_COUNT = 256 };
+
+/* What the engine keeps with a program from one launch to the next. */
+typedef struct {
+    _Atomic(Kept *) kept[KEPT_COUNT]; /* idle workers */
+    _Atomic double block_seconds;
+} History;
 
 typedef struct Program {
     Arena *arena;
@@ -226,6 +264,7 @@ typedef struct Program {
     unsigned optimisations;
     LIST(Insn) code;
     LIST(SlotInfo) slots;
+    uint32_t variable_slots; /* the first slots are assigned by instructions; the rest are fixed */
     LIST(Site) sites;
     LIST(Origin) origins;
     SharedLayout shared;
@@ -234,8 +273,13 @@ typedef struct Program {
     bool recursive;
     Slot call_path; /* if recursive: a hash of the recursive calls that a thread is inside */
     bool polls;     /* it uses the result of an atomic or a volatile load outside shared memory */
-    struct WorkerPool *idle_workers; /* the engine's, kept from launch to launch */
+    History *history;
 } Program;
+
+/* The length of Insn.live. */
+static inline uint32_t live_words(const Program *program) {
+    return program->variable_slots / 64 + 1;
+}
 
 /* Each can be switched off, and leaves results, findings and counts as they were. */
 #define OPTIMISATIONS(X)                                                                           \
@@ -277,3 +321,6 @@ void program_dump(const Program *program, Text *out);
 /* [{file, line, function}], innermost first. `file` is a path, or null without line information;
  * `line` is then the PTX's. */
 void json_site(Text *out, const char *key, const Program *program, const Insn *insn);
+
+/* {kind, message, ptx_line, site}. `module` is the one that the positions are in, or NULL. */
+void json_diag(Text *out, const char *key, const PtxModule *module, const Diag *diag);

@@ -1,6 +1,7 @@
 /* Why a module could not be read or a kernel could not be lowered. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum {
@@ -23,4 +24,5 @@ typedef struct {
     char message[DIAG_MESSAGE_BYTES];
     SourceLine frames[DIAG_FRAMES]; /* the calls that lead there, innermost first */
     uint32_t frame_count;
+    bool in_optimised_build; /* lowering a debug build: the positions are those of its twin */
 } Diag;

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "lower/program.h"
+
+/* Gives a pure instruction the opcode that says most about its operation. */
+void recognise_algebra(Insn *insn);

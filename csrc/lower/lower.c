@@ -1,0 +1,99 @@
+#include <stdatomic.h>
+#include <string.h>
+
+#include "lower/draft.h"
+
+enum { MOST_PARAMETER_BYTES = 32 << 10 }; /* CUDA's own limit */
+
+static void place_shared_variables(Draft *draft) {
+    Program *program = draft->program;
+    const LowerOptions *options = draft->options;
+    const PtxFunction *twin =
+        options->optimised ? ptx_find_kernel(options->optimised, program->kernel->name) : NULL;
+    if (!twin) {
+        program->shared = layout_shared(program->arena, program->module, program->kernel,
+                                        options->reserved_bytes);
+        return;
+    }
+    SharedLayout optimised =
+        layout_shared(draft->scratch, options->optimised, twin, options->reserved_bytes);
+    program->shared = layout_like(program->arena, program->module, program->kernel, &optimised);
+}
+
+static void keep_code(Draft *draft) {
+    Program *program = draft->program;
+    Insn *kept = NEW_ARRAY(program->arena, Insn, program->code.count);
+    program->code.items = memcpy(kept, program->code.items, program->code.count * sizeof(Insn));
+}
+
+static void (*const passes[])(Draft *) = {
+    place_shared_variables, translate_kernel, save_across_recursion, order_blocks, define_undefined,
+    trace_origins,          propagate_copies, merge_shared_accesses, find_polling, remove_dead_code,
+    find_plain_barriers,    find_repeatable,  assign_slots,          keep_code,
+};
+
+typedef struct {
+    Arena *arena;
+    const PtxModule *module;
+    const PtxFunction *kernel;
+    Draft draft;
+} Lowering;
+
+static void lower(void *context) {
+    Lowering *lowering = context;
+    Arena *arena = lowering->arena;
+    Draft *draft = &lowering->draft;
+    const PtxFunction *kernel = lowering->kernel;
+    if (!draft->scratch) arena_fail(arena, DIAG_NO_MEMORY, "out of memory");
+    arena_fail_with(draft->scratch, arena);
+
+    Program *program = draft->program = NEW(arena, Program);
+    *program = (Program){.arena = arena,
+                         .module = lowering->module,
+                         .kernel = kernel,
+                         .optimisations = ~draft->options->disabled,
+                         .parameter_bytes = parameter_offset(kernel, kernel->parameters.count),
+                         .history = NEW(arena, History)};
+    if (!kernel->is_defined) arena_fail(arena, DIAG_INVALID, "%s has no body", kernel->name);
+    if (program->parameter_bytes > MOST_PARAMETER_BYTES)
+        arena_fail(arena, DIAG_LIMIT, "the parameters take more than %d bytes",
+                   MOST_PARAMETER_BYTES);
+    PUSH(arena, program->sites, (Site){0});
+    PUSH(arena, program->origins, (Origin){0});
+    for (size_t i = 0; i < COUNT_OF(passes); i++) passes[i](draft);
+}
+
+static Program *run_passes(const PtxModule *module, const PtxFunction *kernel,
+                           const LowerOptions *options, Diag *diag, bool *deferred_refusal) {
+    Lowering lowering = {arena_new(), module, kernel, {.options = options, .scratch = arena_new()}};
+    bool lowered = arena_try(lowering.arena, diag, lower, &lowering);
+    arena_free(lowering.draft.scratch);
+    if (!lowered) arena_free(lowering.arena);
+    *deferred_refusal = lowering.draft.deferred_refusal;
+    return lowered ? lowering.draft.program : NULL;
+}
+
+Program *program_lower(const PtxModule *module, const PtxFunction *kernel,
+                       const LowerOptions *options, Diag *diag) {
+    bool doubtful = false;
+    Program *program = run_passes(module, kernel, options, diag, &doubtful);
+    if (!program || !doubtful || !options->optimised) return program;
+
+    /* The debug build has something unsupported. If the optimiser kept it too, it is needed. */
+    const PtxFunction *twin = ptx_find_kernel(options->optimised, kernel->name);
+    if (!twin) return program;
+    LowerOptions strict = {.reserved_bytes = options->reserved_bytes};
+    Program *optimised = run_passes(options->optimised, twin, &strict, diag, &doubtful);
+    diag->in_optimised_build = !optimised;
+    program_free(optimised ? optimised : program);
+    return diag->in_optimised_build ? NULL : program;
+}
+
+void program_free(Program *program) {
+    if (!program) return;
+    for (int i = 0; i < KEPT_COUNT; i++) {
+        Kept *kept = atomic_load(&program->history->kept[i]);
+        if (kept) kept->free(kept);
+    }
+    arena_free(program->arena);
+}

@@ -1,0 +1,111 @@
+/* Takes out what a debug build spends most of its instructions on: copies, arithmetic on
+ * constants, and results that nothing uses. No access that a user wrote is touched. */
+#include "lower/emit.h"
+
+typedef struct {
+    Draft *draft;
+    const uint32_t *definitions;
+    Slot *replacements;
+    uint32_t registers; /* that the two tables cover; later ones are numbers */
+} Copies;
+
+static Slot replaced(const Copies *copies, Slot slot) {
+    while (slot < copies->registers && copies->replacements[slot] != slot)
+        slot = copies->replacements[slot];
+    return slot;
+}
+
+/* Whether it holds one value wherever it can be read. */
+static bool is_settled(const Copies *copies, Slot slot) {
+    return slot_info(copies->draft, slot)->fixed.kind != FIXED_NONE ||
+           copies->definitions[slot] != NO_INSN;
+}
+
+static bool fold(const Draft *draft, const Insn *insn, uint64_t *result) {
+    uint64_t in[OPERATION_SOURCES] = {0};
+    for (uint32_t s = 0; s < insn->source_count; s++) {
+        const Fixed *fixed = &slot_info(draft, insn->source[s])->fixed;
+        if (fixed->kind != FIXED_NUMBER) return false;
+        in[s] = fixed->value;
+    }
+    *result = insn->operation->scalar(in[0], in[1], in[2], in[3], insn->operation->modifiers);
+    return true;
+}
+
+static void find_replacement(Copies *copies, const Insn *insn) {
+    Draft *draft = copies->draft;
+    Slot dest = insn->dest[0];
+    uint64_t result = 0;
+    if (!is_pure(insn) || !is_settled(copies, dest)) return;
+    if (insn->opcode == OP_MOVE) {
+        if (optimising(draft, OPTIMISE(copies)) && is_settled(copies, insn->source[0]))
+            copies->replacements[dest] = insn->source[0];
+    } else if (optimising(draft, OPTIMISE(constants)) && fold(draft, insn, &result)) {
+        copies->replacements[dest] = number(draft, slot_info(draft, dest)->class, result);
+    }
+}
+
+/* A branch on `not p` is the opposite branch on p. */
+static void absorb_negation(const Copies *copies, Insn *branch) {
+    while (branch->source[0] < copies->registers &&
+           copies->definitions[branch->source[0]] != NO_INSN) {
+        const Insn *made =
+            &copies->draft->program->code.items[copies->definitions[branch->source[0]]];
+        if (made->opcode != OP_LOGIC || made->source_count != 1 ||
+            !is_settled(copies, made->source[0]))
+            return;
+        branch->source[0] = made->source[0];
+        branch->branch.negated ^= true;
+    }
+}
+
+/* In this order of the code, a register's sole assignment comes before all its uses. */
+void propagate_copies(Draft *draft) {
+    Program *program = draft->program;
+    Copies copies = {draft, sole_definitions(draft),
+                     NEW_ARRAY(draft->scratch, Slot, program->slots.count), program->slots.count};
+    for (Slot slot = 0; slot < copies.registers; slot++) copies.replacements[slot] = slot;
+    for (uint32_t i = 0; i < program->code.count; i++) {
+        Insn *insn = &program->code.items[i];
+        for (uint32_t s = 0; s < insn->source_count; s++)
+            insn->source[s] = replaced(&copies, insn->source[s]);
+        find_replacement(&copies, insn);
+        if (insn->opcode == OP_BRANCH && optimising(draft, OPTIMISE(copies)))
+            absorb_negation(&copies, insn);
+    }
+}
+
+static bool is_needed(const Insn *insn, const bool *useful) {
+    bool has_effect = !is_pure(insn) && insn->opcode != OP_UNDEFINED && insn->opcode != OP_CLOCK;
+    return has_effect || useful[insn->dest[0]];
+}
+
+bool *useful_registers(const Draft *draft) {
+    const Program *program = draft->program;
+    bool *useful = NEW_ARRAY(draft->scratch, bool, program->slots.count);
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (uint32_t i = program->code.count; i-- > 0;) {
+            const Insn *insn = &program->code.items[i];
+            if (!is_needed(insn, useful)) continue;
+            for (uint32_t s = 0; s < insn->source_count; s++) {
+                changed |= !useful[insn->source[s]];
+                useful[insn->source[s]] = true;
+            }
+        }
+    }
+    return useful;
+}
+
+void remove_dead_code(Draft *draft) {
+    if (!optimising(draft, OPTIMISE(dead_code))) return;
+    const bool *useful = useful_registers(draft);
+    Rewrite rewrite = rewrite_begin(draft);
+    for (uint32_t i = 0; i < rewrite.count; i++) {
+        Insn insn = *rewrite_at(draft, &rewrite, i);
+        if (insn.opcode == OP_WARP && insn.dest_count == 2 && !useful[insn.dest[1]])
+            insn.dest_count = 1;
+        if (is_needed(&insn, useful)) emit(draft, insn);
+    }
+    rewrite_end(draft, &rewrite);
+}

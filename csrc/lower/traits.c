@@ -1,0 +1,72 @@
+/* Facts about instructions that help the engine choose how to run them. */
+#include "lower/draft.h"
+
+/* Whether it reads what another thread may be about to change. */
+static bool observes_others(const Insn *insn) {
+    if (insn->opcode == OP_ATOMIC) return insn->dest_count;
+    return insn->opcode == OP_LOAD && insn->memory.order != ORDER_WEAK;
+}
+
+static bool may_be_global(const Program *program, const Insn *insn) {
+    OriginKind origin = program->origins.items[insn->memory.origin].kind;
+    if (origin == ORIGIN_SHARED || origin == ORIGIN_PIECE || origin == ORIGIN_LOCAL) return false;
+    return insn->memory.space == SPACE_GENERIC || insn->memory.space == SPACE_GLOBAL;
+}
+
+/* Also turns an atomic whose result is not used into one that has none. */
+void find_polling(Draft *draft) {
+    Program *program = draft->program;
+    const bool *useful = useful_registers(draft);
+    uint32_t after_last_poll = 0;
+    for (uint32_t i = 0; i < program->code.count; i++) {
+        Insn *insn = &program->code.items[i];
+        if (insn->opcode == OP_ATOMIC && insn->dest_count && !useful[insn->dest[0]])
+            insn->dest_count = 0;
+        if (observes_others(insn) || insn->opcode == OP_SLEEP) after_last_poll = i + 1;
+        if (observes_others(insn) && may_be_global(program, insn)) program->polls = true;
+        if (is_branch(insn)) insn->branch.polls = insn->branch.target < after_last_poll;
+    }
+}
+
+static bool is_number_below(const Draft *draft, Slot slot, uint64_t limit) {
+    const Fixed *fixed = &slot_info(draft, slot)->fixed;
+    return fixed->kind == FIXED_NUMBER && fixed->value < limit;
+}
+
+void find_plain_barriers(Draft *draft) {
+    for (uint32_t i = 0; i < draft->program->code.count; i++) {
+        Insn *insn = &draft->program->code.items[i];
+        if (insn->opcode != OP_BARRIER) continue;
+        insn->barrier.is_plain = insn->barrier.kind == BARRIER_SYNC &&
+                                 is_number_below(draft, insn->source[0], BARRIER_IDS) &&
+                                 is_number_below(draft, insn->source[1], 1);
+    }
+}
+
+static bool mark_varying(const Insn *insn, bool *varying) {
+    bool varies = !is_pure(insn), changed = false;
+    for (uint32_t s = 0; s < insn->source_count; s++) varies |= varying[insn->source[s]];
+    for (uint32_t d = 0; varies && d < insn->dest_count; d++) {
+        changed |= !varying[insn->dest[d]];
+        varying[insn->dest[d]] = true;
+    }
+    return changed;
+}
+
+/* Values that recur in every block are worth remembering. A wrong guess costs only time. */
+void find_repeatable(Draft *draft) {
+    Program *program = draft->program;
+    bool *varying = NEW_ARRAY(draft->scratch, bool, program->slots.count);
+    for (Slot slot = 0; slot < program->slots.count; slot++)
+        varying[slot] = is_block_index(&slot_info(draft, slot)->fixed);
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (uint32_t i = 0; i < program->code.count; i++)
+            changed |= mark_varying(&program->code.items[i], varying);
+    }
+    for (uint32_t i = 0; i < program->code.count; i++) {
+        Insn *insn = &program->code.items[i];
+        for (uint32_t s = 0; s < insn->source_count; s++)
+            insn->repeatable |= (uint8_t)(!varying[insn->source[s]] << s);
+    }
+}

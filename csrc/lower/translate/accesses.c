@@ -1,0 +1,235 @@
+/* Loads, stores, atomics, fences and address conversions. */
+#include "lower/translate/translation.h"
+
+void take_ordering(Translation *t, MemoryOp *memory) {
+    int order = TAKE_ONE_OF(t, "weak", "volatile", "relaxed", "acquire", "release", "acq_rel");
+    if (order >= 0) memory->order = (uint8_t)order;
+    int scope = TAKE_ONE_OF(t, "cta", "cluster", "gpu", "sys");
+    memory->scope = scope == 0 || scope == 1 ? SCOPE_BLOCK : SCOPE_DEVICE;
+}
+
+/* They steer a GPU's caches, and change no result. */
+static void take_cache_hints(Translation *t) {
+    TAKE_ONE_OF(t, "ca", "cg", "cs", "lu", "cv", "wb", "wt");
+    take(t, "nc");
+    take(t, "mmio");
+    take_starting_with(t, "L1::");
+    take_starting_with(t, "L2::");
+}
+
+static const PtxOperand *base_of(Translation *t, const PtxOperand *address) {
+    if (address->kind != OPERAND_ADDRESS || address->count != 1) malformed(t, "no address");
+    return &address->items[0];
+}
+
+Insn access_at(Translation *t, Opcode opcode, const PtxOperand *address, Space space) {
+    const PtxOperand *base = base_of(t, address);
+    bool narrow = base->kind == OPERAND_REGISTER &&
+                  class_of(t->instance->function->registers.items[base->reg].type) == CLASS_32;
+    if (narrow && !window_of(space)) unsupported(t, "32-bit addresses of global memory");
+    Slot slot = read_operand(t, base, narrow ? TYPE_U32 : TYPE_U64);
+
+    if (space == SPACE_GENERIC && base->kind == OPERAND_VARIABLE) space = base->variable->space;
+    /* A device function's parameters are in its frame; a kernel's have a window. */
+    if (space == SPACE_PARAM && base->kind == OPERAND_VARIABLE &&
+        !is_kernel_parameter(base->variable))
+        space = SPACE_LOCAL;
+    Insn insn = {.opcode = opcode, .source_count = 1, .source = {slot}};
+    insn.memory = (MemoryOp){.offset = address->offset, .space = space, .count = 1};
+    return insn;
+}
+
+/* What an ld or st moves. */
+typedef struct {
+    Space space;
+    PtxType type;
+    const PtxOperand *address, *elements;
+    uint32_t count;
+    const PtxVariable *parameter; /* if it names one */
+    int64_t offset;               /* into that */
+} Transfer;
+
+static Transfer take_transfer(Translation *t, uint32_t address, uint32_t value) {
+    take_cache_hints(t);
+    int vector = TAKE_ONE_OF(t, "v2", "v4", "v8");
+    Transfer transfer = {
+        .space = take_space(t), .type = take_type(t), .address = operand(t, address)};
+    transfer.elements = elements_of(operand(t, value), &transfer.count);
+    if (transfer.count != 1U << (vector + 1) || transfer.type == TYPE_PRED)
+        malformed(t, "the operands do not fit the type");
+    if (transfer.count > INSN_DESTS || transfer.count * ptx_type_bytes(transfer.type) > 16)
+        unsupported_instruction(t);
+    const PtxOperand *base = base_of(t, transfer.address);
+    if (base->kind == OPERAND_VARIABLE && base->variable->space == SPACE_PARAM) {
+        transfer.parameter = base->variable;
+        transfer.offset = (int64_t)((uint64_t)transfer.address->offset + (uint64_t)base->offset);
+    }
+    return transfer;
+}
+
+static Insn transfer_insn(Translation *t, Opcode opcode, const Transfer *transfer) {
+    Insn insn = access_at(t, opcode, transfer->address, transfer->space);
+    take_ordering(t, &insn.memory);
+    insn.memory.bytes = (uint8_t)ptx_type_bytes(transfer->type);
+    insn.memory.count = (uint8_t)transfer->count;
+    insn.memory.is_signed = ptx_type_kind(transfer->type) == KIND_SIGNED;
+    insn.memory.is_plumbing = transfer->parameter != NULL;
+    return insn;
+}
+
+static bool is_in_register(Translation *t, const Transfer *transfer) {
+    if (!transfer->parameter || !home_of(t, transfer->parameter)->in_register) return false;
+    if (transfer->offset || transfer->count != 1) unsupported(t, "parts of a scalar parameter");
+    return true;
+}
+
+static void load_from_register(Translation *t, const Transfer *transfer) {
+    Slot value = home_of(t, transfer->parameter)->reg;
+    value = resized(t->draft, value, class_of(transfer->type), false);
+    uint32_t bytes = ptx_type_bytes(transfer->type);
+    if (bytes < 4) {
+        static const char *const extend[2][2] = {{"cvt.u32.u8", "cvt.u32.u16"},
+                                                 {"cvt.s32.s8", "cvt.s32.s16"}};
+        bool is_signed = ptx_type_kind(transfer->type) == KIND_SIGNED;
+        value = COMPUTE(t->draft, extend[is_signed][bytes - 1], value);
+    }
+    write_operand(t, transfer->elements, transfer->type, value);
+}
+
+static void load_kernel_parameter(Translation *t, const Transfer *transfer) {
+    int64_t offset = transfer->offset;
+    for (uint32_t i = 0; i < transfer->count; i++, offset += ptx_type_bytes(transfer->type))
+        write_operand(t, &transfer->elements[i], transfer->type,
+                      kernel_parameter(t, transfer->parameter, offset, transfer->type));
+}
+
+void translate_load(Translation *t) {
+    Transfer transfer = take_transfer(t, 1, 0);
+    if (t->refused) return;
+    if (transfer.parameter && is_kernel_parameter(transfer.parameter)) {
+        load_kernel_parameter(t, &transfer);
+    } else if (is_in_register(t, &transfer)) {
+        load_from_register(t, &transfer);
+    } else {
+        Insn load = transfer_insn(t, OP_LOAD, &transfer);
+        for (uint32_t i = 0; i < transfer.count; i++)
+            load.dest[load.dest_count++] = result_for(t, &transfer.elements[i], transfer.type);
+        emit(t->draft, load);
+        for (uint32_t i = 0; i < transfer.count; i++)
+            finish_result(t, &transfer.elements[i], transfer.type, load.dest[i]);
+    }
+}
+
+void translate_store(Translation *t) {
+    Transfer transfer = take_transfer(t, 0, 1);
+    if (t->refused) return;
+    if (is_in_register(t, &transfer)) {
+        Slot home = home_of(t, transfer.parameter)->reg;
+        Slot value = read_operand(t, transfer.elements, transfer.type);
+        emit_move(t->draft, home,
+                  resized(t->draft, value, slot_info(t->draft, home)->class, false));
+        return;
+    }
+    Insn store = transfer_insn(t, OP_STORE, &transfer);
+    for (uint32_t i = 0; i < transfer.count; i++)
+        store.source[store.source_count++] = read_operand(t, &transfer.elements[i], transfer.type);
+    emit(t->draft, store);
+}
+
+static void take_atomic_operation(Translation *t, Insn *insn, PtxType type) {
+    static const char *const names[] = {"min", "max", "and", "or", "xor", "add"};
+    int plain = TAKE_ONE_OF(t, "exch", "cas", "inc", "dec");
+    if (plain >= 0) {
+        insn->memory.atomic = (uint8_t)(ATOMIC_EXCHANGE + plain);
+        return;
+    }
+    bool is_float = ptx_type_kind(type) == KIND_FLOAT;
+    if (!is_float && take(t, "add")) {
+        insn->memory.atomic = ATOMIC_ADD_INTEGER;
+        return;
+    }
+    int name = take_one_of(t, names, COUNT_OF(names));
+    take(t, "noftz");
+    insn->operation =
+        operation_spelled(t, "%s.%s", name < 0 ? "" : names[name], ptx_type_name(type));
+}
+
+/* atom d, [a], b{, c}   and   red [a], b */
+void translate_atomic(Translation *t) {
+    uint32_t address = is_family(t, "atom");
+    take_cache_hints(t);
+    Insn atomic = access_at(t, OP_ATOMIC, operand(t, address), take_space(t));
+    atomic.memory.order = ORDER_RELAXED;
+    take_ordering(t, &atomic.memory);
+    int vector = TAKE_ONE_OF(t, "v2", "v4", "v8");
+    PtxType type = take_type(t);
+    atomic.memory.bytes = (uint8_t)ptx_type_bytes(type);
+    take_atomic_operation(t, &atomic, type);
+    if (atomic.memory.bytes < 2) unsupported_instruction(t);
+    if (t->refused) return;
+
+    /* A vector's elements are atomic one by one. */
+    uint32_t count = 0, result_count = 0;
+    const PtxOperand *values = elements_of(operand(t, address + 1), &count);
+    const PtxOperand *results = elements_of(operand(t, 0), &result_count);
+    if (count != 1U << (vector + 1) || (address && result_count != count))
+        malformed(t, "the operands do not fit the type");
+    for (uint32_t i = 0; i < count; i++) {
+        Insn part = atomic;
+        part.memory.offset =
+            (int64_t)((uint64_t)part.memory.offset + (uint64_t)i * part.memory.bytes);
+        part.source[part.source_count++] = read_operand(t, &values[i], type);
+        if (part.memory.atomic == ATOMIC_CAS)
+            part.source[part.source_count++] = read_at(t, address + 2, type);
+        if (address) part.dest[part.dest_count++] = result_for(t, &results[i], type);
+        emit(t->draft, part);
+        if (address) finish_result(t, &results[i], type, part.dest[0]);
+    }
+}
+
+void translate_fence(Translation *t) {
+    if (take(t, "proxy") || take(t, "mbarrier_init")) { /* they order only what is unsupported */
+        t->spelling.left = 0;
+        return;
+    }
+    Insn fence = {.opcode = OP_FENCE, .memory = {.order = ORDER_ACQ_REL}};
+    TAKE_ONE_OF(t, "sc", "gl");
+    take_ordering(t, &fence.memory);
+    emit(t->draft, fence);
+}
+
+void translate_cvta(Translation *t) {
+    bool from_generic = take(t, "to");
+    Space space = take_space(t);
+    PtxType type = take_type(t);
+    Slot address = read_at(t, 1, TYPE_U64);
+    if (!from_generic)
+        address = to_generic(t, address, space);
+    else if (window_of(space))
+        address =
+            COMPUTE(t->draft, "add.s64", address, number(t->draft, CLASS_64, -window_of(space)));
+    write_operand(t, operand(t, 0), type, resized(t->draft, address, class_of(type), false));
+}
+
+static Slot is_in_window(Draft *draft, Slot address, uint64_t window) {
+    Slot start = number(draft, CLASS_64, window - WINDOW_BYTES / 2);
+    return COMPUTE(draft, "setp.lt.u64", COMPUTE(draft, "sub.s64", address, start),
+                   number(draft, CLASS_64, WINDOW_BYTES));
+}
+
+void translate_isspacep(Translation *t) {
+    Draft *draft = t->draft;
+    Space space = take_space(t);
+    Slot address = read_at(t, 1, TYPE_U64);
+    Slot is[] = {
+        [SPACE_GENERIC] = number(draft, CLASS_PREDICATE, 1),
+        [SPACE_CONST] = is_in_window(draft, address, CONSTANT_WINDOW),
+        [SPACE_SHARED] = is_in_window(draft, address, SHARED_WINDOW),
+        [SPACE_LOCAL] = is_in_window(draft, address, LOCAL_WINDOW),
+        [SPACE_PARAM] = is_in_window(draft, address, PARAMETER_WINDOW),
+    };
+    Slot on_chip = COMPUTE(draft, "or.pred", is[SPACE_SHARED], is[SPACE_LOCAL]);
+    is[SPACE_GLOBAL] =
+        COMPUTE(draft, "not.pred", COMPUTE(draft, "or.pred", on_chip, is[SPACE_CONST]));
+    write_operand(t, operand(t, 0), TYPE_PRED, is[space]);
+}

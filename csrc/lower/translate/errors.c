@@ -1,0 +1,75 @@
+/* Saying which instruction could not be translated, and where the user wrote it. */
+#include <stdio.h>
+#include <string.h>
+
+#include "lower/translate/translation.h"
+
+static void locate(Translation *t) {
+    const Draft *draft = t->draft;
+    const Site *sites = draft->program->sites.items;
+    Diag *diag = arena_diag(draft->scratch);
+    diag->ptx_line = draft->ptx_line;
+    for (uint32_t site = draft->site; site; site = sites[site].caller) {
+        /* A chain too long to keep loses its innermost calls: the user's are the outermost. */
+        if (diag->frame_count == DIAG_FRAMES)
+            memmove(diag->frames, diag->frames + 1, --diag->frame_count * sizeof(SourceLine));
+        diag->frames[diag->frame_count++] = sites[site].source;
+    }
+}
+
+void malformed(Translation *t, const char *problem) {
+    locate(t);
+    arena_fail(t->draft->scratch, DIAG_INVALID, "%s: %s", t->source ? t->source->opcode : "kernel",
+               problem);
+}
+
+void unsupported(Translation *t, const char *format, ...) {
+    if (t->refused) return;
+    char what[DIAG_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(what, sizeof what, format, arguments);
+    va_end(arguments);
+
+    /* A debug build keeps the branches of CUDA's headers that this kernel never takes. */
+    Draft *draft = t->draft;
+    if (!draft->options->optimised && !t->instance->speculative) {
+        locate(t);
+        arena_fail(draft->scratch, DIAG_UNSUPPORTED, "%s", what);
+    }
+    t->refused = draft->deferred_refusal = true;
+    const char *refusal = arena_string(draft->program->arena, what, strlen(what));
+    emit(draft, (Insn){.opcode = OP_UNSUPPORTED, .refusal = refusal});
+}
+
+/* What users call the features whose instructions they never wrote. */
+static const struct {
+    const char *marker, *feature;
+} features[] = {
+    {"cp.async.bulk", "bulk copies"},
+    {"cp.reduce.async", "bulk copies"},
+    {"tensormap", "bulk copies"},
+    {"wgmma", "warpgroup matrix products"},
+    {"wmma", "this form of wmma"},
+    {"mma.", "mma.sync matrix products"},
+    {"matrix", "ldmatrix and stmatrix"},
+    {"cluster", "thread block clusters"},
+    {"mapa", "thread block clusters"},
+    {"getctarank", "thread block clusters"},
+    {"tex.", "textures"},
+    {"tld4.", "textures"},
+    {"txq.", "textures"},
+    {"suld.", "surfaces"},
+    {"sust.", "surfaces"},
+    {"alloca", "alloca()"},
+};
+
+void unsupported_instruction(Translation *t) {
+    const char *opcode = t->source->opcode;
+    for (size_t i = 0; i < COUNT_OF(features); i++) {
+        if (!strstr(opcode, features[i].marker)) continue;
+        unsupported(t, "%s (the instruction %s)", features[i].feature, opcode);
+        return;
+    }
+    unsupported(t, "the instruction %s", opcode);
+}

@@ -1,0 +1,201 @@
+/* What the names in an operand stand for: special registers, variables and parameters. */
+#include <string.h>
+
+#include "lower/translate/translation.h"
+#include "support/limits.h"
+
+const char *const special_names[SPECIAL_COUNT] = {
+    "%tid.x",    "%tid.y",    "%tid.z",  "%ctaid.x", "%ctaid.y",
+    "%ctaid.z",  "%ntid.x",   "%ntid.y", "%ntid.z",  "%nctaid.x",
+    "%nctaid.y", "%nctaid.z", "%laneid", "%warpid",  "%dynamic_smem_size",
+};
+
+/* By the start of their names. The emulator is one SM, and each block is a cluster of its own. */
+static const struct {
+    const char *name;
+    uint32_t value;
+} constant_specials[] = {
+    {"%smid", 0},
+    {"%nsmid", 1},
+    {"%nwarpid", 64},
+    {"%cluster_ctarank", 0},
+    {"%cluster_nctarank", 1},
+    {"%cluster_ctaid.", 0},
+    {"%cluster_nctaid.", 1},
+    {"%reserved_smem_offset_1", 256}, /* cooperative groups' scratch */
+};
+
+/* Each is (base << lane) + addend. */
+static const struct {
+    const char *name;
+    int32_t base, addend;
+} lane_masks[] = {
+    {"%lanemask_eq", 1, 0},  {"%lanemask_lt", 1, -1}, {"%lanemask_le", 2, -1},
+    {"%lanemask_ge", -1, 0}, {"%lanemask_gt", -2, 0},
+};
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static Slot special(Draft *draft, Special which) {
+    return fixed_register(draft, CLASS_32, (Fixed){.kind = FIXED_SPECIAL, .value = which});
+}
+
+static Slot read_clock(Draft *draft, bool high_half) {
+    Slot clock = new_register(draft, CLASS_64);
+    emit(draft, (Insn){.opcode = OP_CLOCK, .dest_count = 1, .dest = {clock}});
+    return high_half ? COMPUTE(draft, "shr.u64", clock, number(draft, CLASS_32, 32)) : clock;
+}
+
+Slot special_register(Translation *t, const char *name) {
+    Draft *draft = t->draft;
+    for (Special which = 0; which < SPECIAL_COUNT; which++)
+        if (strcmp(name, special_names[which]) == 0) return special(draft, which);
+    for (size_t i = 0; i < COUNT_OF(constant_specials); i++)
+        if (starts_with(name, constant_specials[i].name))
+            return number(draft, CLASS_32, constant_specials[i].value);
+    for (size_t i = 0; i < COUNT_OF(lane_masks); i++) {
+        if (strcmp(name, lane_masks[i].name) != 0) continue;
+        Slot base = number(draft, CLASS_32, lane_masks[i].base);
+        return COMPUTE(draft, "add.s32",
+                       COMPUTE(draft, "shl.b32", base, special(draft, SPECIAL_LANE)),
+                       number(draft, CLASS_32, lane_masks[i].addend));
+    }
+    if (starts_with(name, "%clock") || starts_with(name, "%globaltimer"))
+        return read_clock(draft, strstr(name, "_hi"));
+    if (strcmp(name, "%total_smem_size") == 0)
+        return COMPUTE(draft, "add.s32", special(draft, SPECIAL_DYNAMIC_BYTES),
+                       number(draft, CLASS_32, draft->program->shared.static_bytes));
+
+    /* cg::this_grid() reads where the grid's barrier is. A debug build does so even if only the
+     * ranks are used, and the optimised build tells whether they are. */
+    if (!starts_with(name, "%envreg"))
+        unsupported(t, "the special register %s", name);
+    else if (draft->options->optimised)
+        draft->deferred_refusal = true;
+    else
+        unsupported(t, "grid-wide synchronisation (it reads %s)", name);
+    return number(draft, CLASS_32, 0);
+}
+
+static Slot with_origin(Translation *t, uint64_t address, uint32_t origin) {
+    Slot slot = number(t->draft, CLASS_64, address);
+    slot_info(t->draft, slot)->origin = origin;
+    return slot;
+}
+
+static Origin shared_origin(Translation *t, const PtxVariable *variable) {
+    const SharedLayout *layout = &t->draft->program->shared;
+    for (uint32_t i = 0; i < layout->variables.count; i++) {
+        const Placement *placed = &layout->variables.items[i];
+        if (placed->variable == variable)
+            return (Origin){ORIGIN_SHARED, variable, placed->offset, .size = variable->size};
+    }
+    unsupported(t, "the shared variable %s, which only a function pointer reaches", variable->name);
+    return (Origin){.kind = ORIGIN_NONE};
+}
+
+static Origin variable_origin(Translation *t, const PtxVariable *variable) {
+    if (variable->type == TYPE_NONE) {
+        unsupported(t, "textures and surfaces (%s)", variable->name);
+        return (Origin){.kind = ORIGIN_NONE};
+    }
+    if (variable->is_extern) {
+        unsupported(t, "the variable %s, which this file does not define", variable->name);
+        return (Origin){.kind = ORIGIN_NONE};
+    }
+    const Globals *globals = t->draft->options->globals;
+    const Region *region = globals ? globals_find(globals, variable) : NULL;
+    return (Origin){ORIGIN_VARIABLE, variable, region ? region->address : 0,
+                    .size = variable->size};
+}
+
+static Slot module_address(Translation *t, const PtxVariable *variable) {
+    uint32_t *known = &t->variable_origins[variable->index];
+    if (*known == NO_ORIGIN) {
+        Origin origin = variable->space == SPACE_SHARED ? shared_origin(t, variable)
+                                                        : variable_origin(t, variable);
+        if (origin.kind != ORIGIN_NONE) *known = new_origin(t, origin);
+    }
+    return with_origin(t, t->draft->program->origins.items[*known].start, *known);
+}
+
+bool is_kernel_parameter(const PtxVariable *variable) {
+    const PtxFunction *function = variable->function;
+    if (!function || !function->is_kernel || variable->space != SPACE_PARAM) return false;
+    return variable->index < function->parameters.count &&
+           function->parameters.items[variable->index] == variable;
+}
+
+uint32_t parameter_offset(const PtxFunction *kernel, uint32_t index) {
+    uint64_t end = 0;
+    for (uint32_t i = 0; i < kernel->parameters.count; i++) {
+        const PtxVariable *parameter = kernel->parameters.items[i];
+        end = round_up(end, parameter->align);
+        if (i == index) break;
+        end += MIN(parameter->size, UINT32_MAX);
+    }
+    return (uint32_t)MIN(end, UINT32_MAX);
+}
+
+Slot kernel_parameter(Translation *t, const PtxVariable *parameter, int64_t offset, PtxType type) {
+    uint32_t bytes = ptx_type_bytes(type);
+    if (offset < 0 || (uint64_t)offset + bytes > parameter->size)
+        malformed(t, "it reads outside the parameter");
+    uint64_t start = parameter_offset(parameter->function, parameter->index) + (uint64_t)offset;
+    Fixed fixed = {FIXED_PARAMETER, (uint8_t)bytes, ptx_type_kind(type) == KIND_SIGNED, start};
+    Slot slot = fixed_register(t->draft, class_of(type), fixed);
+    if (bytes == 8 && type != TYPE_F64) {
+        uint32_t origin = new_origin(t, (Origin){ORIGIN_ARGUMENT, parameter, .start = start});
+        slot_info(t->draft, slot)->origin = origin;
+    }
+    return slot;
+}
+
+Home *home_of(Translation *t, const PtxVariable *variable) {
+    if (variable->function != t->instance->function) malformed(t, "another function's variable");
+    return &t->instance->homes[variable->index];
+}
+
+uint32_t reserve_frame(Translation *t, Instance *instance, uint64_t size, uint32_t align) {
+    uint64_t start = round_up(instance->frame_end, MAX(align, 4));
+    if (size > LIMIT_LOCAL_BYTES || start + size > LIMIT_LOCAL_BYTES)
+        arena_fail(t->draft->scratch, DIAG_LIMIT, "a thread needs more than %d KB of local memory",
+                   LIMIT_LOCAL_BYTES >> 10);
+    instance->frame_end = (uint32_t)round_up(start + size, 4);
+    Program *program = t->draft->program;
+    program->local_bytes = MAX(program->local_bytes, instance->frame_end);
+    return (uint32_t)start;
+}
+
+static Slot frame_address(Translation *t, const PtxVariable *variable) {
+    Draft *draft = t->draft;
+    Home home = *home_of(t, variable);
+    if (home.in_register) { /* taking a parameter's address makes a copy (PTX ISA 5.1.6.3) */
+        home.offset = reserve_frame(t, t->instance, 8, 8);
+        emit_frame_store(draft, draft->stack_pointer, home.offset, variable->size == 8 ? 8 : 4,
+                         home.reg);
+    }
+    Origin origin = {ORIGIN_LOCAL, variable, home.offset, .size = variable->size};
+    uint32_t known = variable->space == SPACE_LOCAL ? new_origin(t, origin) : NO_ORIGIN;
+    return COMPUTE(draft, "add.s64", with_origin(t, home.offset, known), draft->stack_pointer);
+}
+
+Slot address_of(Translation *t, const PtxVariable *variable) {
+    if (is_kernel_parameter(variable))
+        return number(t->draft, CLASS_64,
+                      PARAMETER_WINDOW + parameter_offset(variable->function, variable->index));
+    bool in_frame = variable->space == SPACE_LOCAL || variable->space == SPACE_PARAM;
+    return in_frame ? frame_address(t, variable) : module_address(t, variable);
+}
+
+/* Addresses in the other spaces are generic as they stand. */
+uint64_t window_of(Space space) {
+    return space == SPACE_SHARED ? SHARED_WINDOW : space == SPACE_LOCAL ? LOCAL_WINDOW : 0;
+}
+
+Slot to_generic(Translation *t, Slot address, Space space) {
+    if (!window_of(space)) return address;
+    return COMPUTE(t->draft, "add.s64", address, number(t->draft, CLASS_64, window_of(space)));
+}

@@ -1,0 +1,121 @@
+/* The first pass: PTX instructions to the engine's, with every call inlined. */
+#pragma once
+
+#include "lower/emit.h"
+
+/* Where a .local or .param variable lives. A scalar parameter is a register. */
+typedef struct {
+    bool in_register;
+    Slot reg;
+    uint32_t offset; /* from the stack pointer */
+} Home;
+
+/* One inlined copy of a function. */
+typedef struct Instance {
+    const PtxFunction *function;
+    struct Instance *caller;
+    uint32_t depth;
+    uint32_t call_site;
+    bool speculative; /* one of the functions that a pointer might lead to */
+    Slot first_register;
+    uint32_t first_label, entry, exit; /* labels */
+    Home *homes;
+    uint32_t frame_start, frame_end;
+    Slot return_to;        /* 0 for its caller, or 1 + an index in `continuations` */
+    Indices continuations; /* the labels after recursive calls to it */
+} Instance;
+
+enum { SPELLING_PARTS = 16 };
+
+/* An opcode split at its dots. Translating takes each part that it understands, and any that is
+ * left over makes the instruction unsupported. */
+typedef struct {
+    const char *parts[SPELLING_PARTS];
+    uint32_t lengths[SPELLING_PARTS];
+    uint32_t count;
+    uint32_t left; /* a bit for each part not yet taken */
+} Spelling;
+
+typedef struct {
+    Draft *draft;
+    Instance *instance;
+    const PtxInstruction *source; /* the instruction being translated */
+    Spelling spelling;
+    bool refused;               /* it is unsupported, and has been replaced by a refusal */
+    Indices labels;             /* the instruction that each stands before */
+    Slot carry;                 /* of add.cc and its like */
+    uint32_t *variable_origins; /* by index in the module; NO_ORIGIN until first used */
+} Translation;
+
+/* translate.c */
+void translate_body(Translation *t, Instance *instance);
+uint32_t new_labels(Translation *t, uint32_t count);
+void place_label(Translation *t, uint32_t label);
+void emit_jump(Translation *t, uint32_t label);
+void emit_branch(Translation *t, Slot predicate, bool negated, uint32_t label);
+uint32_t new_origin(Translation *t, Origin origin);
+
+/* errors.c */
+_Noreturn void malformed(Translation *t, const char *problem);
+/* Ends the lowering, or else, for code that may never run, emits a refusal and returns. */
+void unsupported(Translation *t, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void unsupported_instruction(Translation *t);
+
+/* spelling.c */
+void split_spelling(Translation *t);
+bool is_family(const Translation *t, const char *name);
+bool take(Translation *t, const char *modifier);
+int take_one_of(Translation *t, const char *const *modifiers, size_t count); /* or -1 */
+#define TAKE_ONE_OF(t, ...)                                                                        \
+    take_one_of(t, (const char *const[]){__VA_ARGS__},                                             \
+                sizeof((const char *const[]){__VA_ARGS__}) / sizeof(char *))
+void take_starting_with(Translation *t, const char *prefix);
+PtxType take_type(Translation *t); /* the first one left */
+Space take_space(Translation *t);
+const char *take_rest(Translation *t); /* the family, with all that is left */
+/* Looks that up. NULL, once refused, if there is none. */
+const Operation *take_operation(Translation *t);
+/* Likewise for a spelling of our own making. */
+const Operation *operation_spelled(Translation *t, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* operands.c */
+const PtxOperand *operand(Translation *t, uint32_t index);
+Slot read_operand(Translation *t, const PtxOperand *operand, PtxType type);
+Slot read_at(Translation *t, uint32_t index, PtxType type);
+/* The register for a result of this type. finish_result() puts it where the operand says. */
+Slot result_for(Translation *t, const PtxOperand *operand, PtxType type);
+void finish_result(Translation *t, const PtxOperand *operand, PtxType type, Slot result);
+void write_operand(Translation *t, const PtxOperand *operand, PtxType type, Slot value);
+/* The elements of a vector, list or pair; any other operand is its own one element. */
+const PtxOperand *elements_of(const PtxOperand *operand, uint32_t *count);
+
+/* symbols.c */
+Slot special_register(Translation *t, const char *name);
+Slot address_of(Translation *t, const PtxVariable *variable); /* in its own space */
+Slot to_generic(Translation *t, Slot address, Space space);
+uint64_t window_of(Space space);
+Slot kernel_parameter(Translation *t, const PtxVariable *parameter, int64_t offset, PtxType type);
+Home *home_of(Translation *t, const PtxVariable *variable);
+bool is_kernel_parameter(const PtxVariable *variable);
+uint32_t reserve_frame(Translation *t, Instance *instance, uint64_t size, uint32_t align);
+
+/* accesses.c */
+Insn access_at(Translation *t, Opcode opcode, const PtxOperand *address, Space space);
+void take_ordering(Translation *t, MemoryOp *memory);
+
+/* calls.c */
+Instance *new_instance(Translation *t, const PtxFunction *function, const PtxInstruction *call);
+const PtxOperand *call_list(const PtxInstruction *call, bool results, uint32_t *count);
+Slot read_argument(Translation *t, const PtxOperand *argument, PtxType type);
+void write_result(Translation *t, const PtxOperand *result, Slot value);
+
+/* builtins.c */
+void call_builtin(Translation *t, const PtxFunction *function);
+
+/* One for each family of instructions, or several: the table is in translate.c. */
+typedef void Translator(Translation *t);
+Translator translate_operation, translate_move, translate_compare, translate_carrying,
+    translate_load, translate_store, translate_atomic, translate_fence, translate_cvta,
+    translate_isspacep, translate_barrier, translate_shuffle, translate_vote, translate_match,
+    translate_redux, translate_call;
