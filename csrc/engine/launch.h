@@ -56,6 +56,7 @@ typedef enum {
     FAULT_BAD_BARRIER, /* a barrier's number or thread count is not valid */
     FAULT_STACK_OVERFLOW,
     FAULT_DEADLOCK,
+    FAULT_UNSUPPORTED, /* `text` names it */
 } FaultKind;
 
 /* Threads that stand at one instruction. */
@@ -88,6 +89,8 @@ typedef enum {
     LAUNCH_TOO_MUCH_OUTPUT,
     LAUNCH_NO_MEMORY,
 } LaunchStatus;
+
+const char *launch_status_name(LaunchStatus status);
 
 typedef struct {
     LaunchStatus status;

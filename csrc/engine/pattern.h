@@ -7,7 +7,7 @@
 
 #include "engine/lanes.h"
 
-enum { CHUNK_LANES = 16, GROUP_CHUNKS = GROUP_LANES / CHUNK_LANES };
+enum { CHUNK_LANES = 16, GROUP_CHUNKS = GROUP_LANES / CHUNK_LANES, NEAR_BYTES = 128 };
 
 /* Immutable. Its address identifies it, for one worker, until the launch ends. */
 typedef struct Pattern {
@@ -19,6 +19,9 @@ typedef struct Pattern {
     uint16_t strided_chunks; /* each is `stride` after the one before */
     int32_t stride;          /* from lane 0 to lane 1 */
     bool linear;             /* all lanes are `stride` apart */
+    uint16_t near_chunks;    /* their offsets are less than NEAR_BYTES past their `lowest` */
+    uint16_t lane_count;     /* later lanes repeat the last one */
+    int32_t lowest[GROUP_CHUNKS];
     alignas(64) int32_t offsets[GROUP_LANES];
 } Pattern;
 

@@ -1,0 +1,145 @@
+#include "engine/barriers.h"
+
+#include "engine/faults.h"
+#include "engine/paths.h"
+
+static Mask lanes_in(const Group *group, const ThreadSet *threads) {
+    Mask lanes = {0};
+    const uint32_t *warps = &threads->warp[group->first_thread / WARP_LANES];
+    if (group->worker->group_lanes == GROUP_LANES)
+        memcpy(&lanes, warps, sizeof lanes);
+    else
+        lanes.warp[0] = warps[0];
+    return lanes;
+}
+
+static bool waits_at(const Path *path, uint32_t id) {
+    return path->state == PATH_AT_BARRIER && path->barrier == id;
+}
+
+typedef struct {
+    uint32_t voters, ayes;
+} Tally;
+
+static Tally tally_votes(const Worker *worker, uint32_t id) {
+    Tally tally = {0};
+    for (const Group *group = worker->groups; group < worker->groups + worker->group_count; group++)
+        for (const Path *path = group->paths; path < group->paths + group->path_count; path++) {
+            if (!waits_at(path, id) || !path->at->dest_count) continue;
+            Mask voters = mask_and(path->lanes, lanes_in(group, &worker->barriers[id].arrived));
+            Mask ayes = mask_and(voters, mask_of(&group->values[path->at->source[2]]));
+            tally.voters += mask_count(&voters);
+            tally.ayes += mask_count(&ayes);
+        }
+    return tally;
+}
+
+static uint32_t verdict(const Insn *insn, Tally tally) {
+    if (insn->barrier.kind == BARRIER_COUNT) return tally.ayes;
+    return insn->barrier.kind == BARRIER_AND ? tally.ayes == tally.voters : tally.ayes > 0;
+}
+
+static void release(Worker *worker, uint32_t id) {
+    Barrier *barrier = &worker->barriers[id];
+    NOTIFY(worker->observer, release,
+           &(Release){id, !barrier->expected_threads, &barrier->arrived, &barrier->waited});
+    const Tally tally = barrier->reduces ? tally_votes(worker, id) : (Tally){0};
+    for (Group *group = worker->groups; group < worker->groups + worker->group_count; group++) {
+        const Mask waited = lanes_in(group, &barrier->waited);
+        for (uint32_t i = group->path_count; i-- > 0;) {
+            Path *path = &group->paths[i];
+            const Mask lanes = mask_and(path->lanes, waited);
+            if (!waits_at(path, id) || !mask_any(lanes)) continue;
+            if (path->at->dest_count)
+                blend_shaped(group, path->at->dest[0], verdict(path->at, tally), &uniform_pattern,
+                             &lanes);
+            wake(group, path, lanes);
+        }
+    }
+    barrier->arrived = barrier->waited = (ThreadSet){0};
+    barrier->warps = 0;
+    if (barrier->partial_warps) return;
+    barrier->reduces = false;
+    worker->busy_barriers &= ~(1U << id);
+}
+
+/* Counts the warp in, if all its live lanes have come. */
+static void count_warp(Worker *worker, uint32_t id, uint32_t warp) {
+    Barrier *barrier = &worker->barriers[id];
+    if (worker->view.alive.warp[warp] & ~barrier->pending.warp[warp]) return;
+    barrier->arrived.warp[warp] |= barrier->pending.warp[warp];
+    barrier->waited.warp[warp] |= barrier->waiting.warp[warp];
+    barrier->pending.warp[warp] = barrier->waiting.warp[warp] = 0;
+    barrier->partial_warps &= ~(1U << warp);
+    if (++barrier->warps * WARP_LANES == barrier->expected_threads) release(worker, id);
+}
+
+/* Warps that have exited will never come, and are not waited for. */
+static void release_if_all_came(Worker *worker, uint32_t id) {
+    const Barrier *barrier = &worker->barriers[id];
+    const uint32_t *alive = worker->view.alive.warp;
+    uint32_t missing = 0;
+    for (uint32_t warp = 0; warp < BLOCK_WARPS; warp++)
+        missing |= alive[warp] & ~barrier->arrived.warp[warp];
+    if (!missing && barrier->warps &&
+        barrier->expected_threads <= round_up(worker->view.threads, WARP_LANES))
+        release(worker, id);
+}
+
+static void arrive(Group *group, const Insn *insn, Mask lanes, uint32_t id,
+                   uint32_t expected_threads) {
+    Worker *worker = group->worker;
+    Barrier *barrier = &worker->barriers[id];
+    const bool waits = insn->barrier.kind != BARRIER_ARRIVE;
+    if (waits)
+        park(group, insn, lanes, PATH_AT_BARRIER, id);
+    else
+        park(group, insn + 1, lanes, PATH_RUNNABLE, 0);
+    EACH_BIT (own, busy_warps(&lanes)) {
+        const uint32_t warp = group->first_thread / WARP_LANES + own;
+        worker->busy_barriers |= 1U << id;
+        barrier->expected_threads = expected_threads;
+        barrier->reduces |= insn->dest_count > 0;
+        barrier->partial_warps |= 1U << warp;
+        barrier->pending.warp[warp] |= lanes.warp[own];
+        if (waits) barrier->waiting.warp[warp] |= lanes.warp[own];
+        count_warp(worker, id, warp);
+    }
+    release_if_all_came(worker, id);
+}
+
+/* Those of the lanes that name the same barrier and count as the first. */
+static Mask lanes_alike(const Value *id, const Value *count, const Mask *lanes) {
+    if (is_uniform(id) && is_uniform(count)) return *lanes;
+    const uint32_t first = mask_next(lanes, 0);
+    Mask alike = {0};
+    EACH_LANE (lane, lanes)
+        if (lane_of(id, lane) == lane_of(id, first) &&
+            lane_of(count, lane) == lane_of(count, first))
+            mask_add(&alike, lane);
+    return alike;
+}
+
+bool arrive_at_barrier(Group *group, const Insn *insn) {
+    const Value *ids = &group->values[insn->source[0]], *counts = &group->values[insn->source[1]];
+    NOTIFY_STEP(group, arrive, insn);
+    for (Mask left = group->active; mask_any(left);) {
+        const uint32_t first = mask_next(&left, 0);
+        const uint32_t id = (uint32_t)lane_of(ids, first), count = (uint32_t)lane_of(counts, first);
+        const Mask lanes = lanes_alike(ids, counts, &left);
+        if (id >= BARRIER_IDS || count % WARP_LANES) {
+            raise_fault(group, insn, FAULT_BAD_BARRIER, &lanes, NULL);
+            return false;
+        }
+        arrive(group, insn, lanes, id, count);
+        left = mask_without(left, lanes);
+    }
+    return true;
+}
+
+void recount_barriers(Worker *worker) {
+    EACH_BIT (id, worker->busy_barriers) {
+        EACH_BIT (warp, worker->barriers[id].partial_warps) count_warp(worker, id, warp);
+        release_if_all_came(worker, id);
+    }
+}

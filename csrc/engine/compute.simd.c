@@ -1,0 +1,177 @@
+#include "engine/compute.h"
+
+enum { EVERY_WARP = (1 << GROUP_WARPS) - 1 };
+
+static uint64_t source_lane(Source source, PtxType type, uint32_t warp, uint32_t lane) {
+    const void *lanes = warp_of(source, warp);
+    if (type == TYPE_PRED) return *(const uint32_t *)lanes >> lane & 1;
+    return ptx_type_bytes(type) == 8 ? ((const uint64_t *)lanes)[lane]
+                                     : ((const uint32_t *)lanes)[lane];
+}
+
+/* For the operations that have no vector form. */
+static void run_lane_by_lane(const Operation *operation, void *result, SlotClass class,
+                             const Source *sources, const Mask *lanes) {
+    EACH_LANE (at, lanes) {
+        uint32_t warp = at / WARP_LANES, lane = at % WARP_LANES;
+        uint64_t in[OPERATION_SOURCES] = {0};
+        for (uint32_t i = 0; i < operation->arity; i++)
+            in[i] = source_lane(sources[i], operation->sources[i], warp, lane);
+        uint64_t out = operation->scalar(in[0], in[1], in[2], in[3], operation->modifiers);
+        uint32_t *narrow = result;
+        if (class == CLASS_64)
+            ((uint64_t *)result)[at] = out;
+        else if (class == CLASS_32)
+            narrow[at] = (uint32_t)out;
+        else
+            narrow[warp] = (narrow[warp] & ~(1U << lane)) | (uint32_t)out << lane;
+    }
+}
+
+ALWAYS_INLINE void run_lanes(Group *group, const Insn *insn, void *result, const Mask *lanes,
+                             uint32_t warps) {
+    const Operation *operation = insn->operation;
+    Source sources[OPERATION_SOURCES];
+    for (uint32_t i = 0; i < insn->source_count; i++)
+        sources[i] = source_of(SOURCE(i), &group->worker->sources[i], warps);
+    if (LIKELY(operation->lanes))
+        operation->lanes(result, sources, warps);
+    else
+        run_lane_by_lane(operation, result, group->values[insn->dest[0]].class, sources, lanes);
+}
+
+static void compute_uniform(Group *group, const Insn *insn) {
+    uint64_t in[OPERATION_SOURCES] = {0};
+    for (uint32_t i = 0; i < insn->source_count; i++) in[i] = SOURCE(i)->base;
+    const Operation *operation = insn->operation;
+    write_uniform(group, insn->dest[0],
+                  operation->scalar(in[0], in[1], in[2], in[3], operation->modifiers));
+}
+
+/* Finds the shape of a result. Floats keep a base of 0, so that their lanes are ready to use. */
+static void shape_result(Group *group, const Insn *insn, const Lanes *result, Memo *memo) {
+    Worker *worker = group->worker;
+    const SlotClass class = group->values[insn->dest[0]].class;
+    if (class == CLASS_PREDICATE) {
+        memo->mask = result->mask;
+        return;
+    }
+    uint32_t lane_count = 0;
+    for (uint32_t i = 0; i < insn->source_count; i++)
+        lane_count = MAX(lane_count, SOURCE(i)->pattern->lane_count);
+    bool is_float = ptx_type_kind(insn->operation->result) == KIND_FLOAT;
+    memo->base = class == CLASS_64 ? result->wide[0] : is_float ? 0 : result->narrow[0];
+    for (uint32_t lane = 0; lane < lane_count; lane++) {
+        uint64_t offset =
+            (class == CLASS_64 ? result->wide[lane] : result->narrow[lane]) - memo->base;
+        if (class == CLASS_64 && (int64_t)offset != (int32_t)offset) return;
+        worker->offsets.offsets[lane] = (int32_t)offset;
+    }
+    memo->pattern = pattern_of(worker->patterns, worker->offsets.offsets, lane_count);
+}
+
+static const Memo *remember(Group *group, const Insn *insn, const MemoKey *key) {
+    Memo *memo = memo_add(group->worker, insn, key);
+    if (!memo) return NULL;
+    Lanes *result = &group->worker->result;
+    run_lanes(group, insn, result, &(Mask){.all = ~(Mask){0}.all}, EVERY_WARP);
+    shape_result(group, insn, result, memo);
+    return memo;
+}
+
+ALWAYS_INLINE bool compute_remembered(Group *group, const Insn *insn) {
+    const uint32_t count = insn->source_count;
+    if (count > MEMO_SOURCES || insn->repeatable != (1U << count) - 1 ||
+        !(group->worker->program->optimisations & OPTIMISE(memo)))
+        return false;
+    MemoKey key = {.operation = insn->operation};
+    for (uint32_t i = 0; i < MEMO_SOURCES; i++) {
+        if (i >= count) continue;
+        key.patterns[i] = SOURCE(i)->pattern;
+        key.numbers[i] = (uint64_t)signed_base(SOURCE(i));
+    }
+    const Memo *memo = memo_find(group->worker->patterns, &key);
+    if (UNLIKELY(!memo)) memo = remember(group, insn, &key);
+    if (UNLIKELY(!memo)) return false;
+    if (memo->pattern)
+        write_shaped(group, insn->dest[0], memo->base, memo->pattern);
+    else if (insn->operation->result == TYPE_PRED)
+        write_mask(group, insn->dest[0], memo->mask);
+    else
+        return false;
+    return true;
+}
+
+void compute_any(Group *group, const Insn *insn) {
+    bool shaped = true, uniform = true;
+    for (uint32_t i = 0; i < insn->source_count; i++) {
+        shaped &= SOURCE(i)->pattern != NULL;
+        uniform &= is_uniform(SOURCE(i));
+    }
+    if (uniform) {
+        compute_uniform(group, insn);
+    } else if (!shaped || !compute_remembered(group, insn)) {
+        void *result = begin_write(group, insn->dest[0], &group->worker->result);
+        run_lanes(group, insn, result, &group->active, group->warps);
+        end_write(group, insn->dest[0], result);
+    }
+}
+
+void compute_move(Group *group, Slot dest, const Value *source) {
+    Value *value = &group->values[dest];
+    const size_t bytes = warp_bytes(source->class);
+    if (value == source) return;
+    if (source->class == CLASS_PREDICATE) {
+        write_mask(group, dest, mask_of(source));
+    } else if (is_needed(group, dest)) {
+        blend_lanes(group, dest, (Source){source->lanes, bytes}, &group->active);
+    } else {
+        char *to = value->lanes;
+        const char *from = source->lanes;
+        EACH_BIT (warp, group->warps)
+            for (size_t at = warp * bytes; at < (warp + 1) * bytes; at += CHUNK_BYTES)
+                chunk_load((uint32_t *)(to + at), from + at, FULL_CHUNK);
+        value->pattern = NULL;
+    }
+}
+
+typedef struct {
+    uint64_t least, most; /* as ordered() maps them */
+} Range;
+
+ALWAYS_INLINE Range range_of(const Insn *insn, const Value *value) {
+    return (Range){ordered(insn, value->base + (uint64_t)(int64_t)value->pattern->min),
+                   ordered(insn, value->base + (uint64_t)(int64_t)value->pattern->max)};
+}
+
+/* A bounds test such as `i < n` has one answer in all blocks but the last. */
+void compute_ranges(Group *group, const Insn *insn) {
+    Range a = range_of(insn, SOURCE(0)), b = range_of(insn, SOURCE(1));
+    uint32_t possible = (a.least < b.most ? RELATION_LESS : 0) |
+                        (a.most > b.least ? RELATION_GREATER : 0) |
+                        (a.least <= b.most && b.least <= a.most ? RELATION_EQUAL : 0);
+    uint32_t holding = possible & insn->pure.relation;
+    bool wraps = a.least > a.most || b.least > b.most;
+    if (!wraps && (holding == possible || !holding))
+        write_uniform(group, insn->dest[0], holding != 0);
+    else if (!compute_remembered(group, insn))
+        compute_any(group, insn);
+}
+
+const Pattern *combine_anew(Group *group, const Insn *insn, const Pattern *a, int64_t times,
+                            const Pattern *b) {
+    Worker *worker = group->worker;
+    if (times != (int32_t)times) return NULL;
+    Memo *memo = memo_add(worker, insn, &(MemoKey){NULL, {a, b}, {(uint64_t)times}});
+    if (!memo) return NULL;
+    bool fits = true;
+    for (uint32_t lane = 0; lane < GROUP_LANES; lane++) {
+        int64_t offset = a->offsets[lane] * times + b->offsets[lane];
+        fits &= offset == (int32_t)offset;
+        worker->offsets.offsets[lane] = (int32_t)offset;
+    }
+    if (fits)
+        memo->pattern = pattern_of(worker->patterns, worker->offsets.offsets,
+                                   MAX(a->lane_count, b->lane_count));
+    return memo->pattern;
+}

@@ -1,0 +1,19 @@
+/* The ways in which a block ends before its threads do. */
+#pragma once
+
+#include "engine/state.h"
+
+/* True if an observer took the report and the other lanes may go on. */
+bool raise_bad_access(Group *group, const Insn *insn, FaultKind kind, const Mask *lanes,
+                      Space space, uint64_t address);
+
+/* `text` may be NULL. */
+void raise_fault(Group *group, const Insn *insn, FaultKind kind, const Mask *lanes,
+                 const char *text);
+void raise_deadlock(Worker *worker);
+
+/* The launch is stopping: notes where this block's threads, all parked, stand. */
+void stop_block(Worker *worker);
+
+/* Ends the block and the launch, for a reason that is no thread's fault. */
+void give_up(Worker *worker, LaunchStatus status);

@@ -1,0 +1,197 @@
+/* The dispatch loop: one instruction for all the running lanes of a group. */
+#include "engine/interpret.h"
+
+#include "engine/access.h"
+#include "engine/barriers.h"
+#include "engine/compute.h"
+#include "engine/faults.h"
+#include "engine/grid.h"
+#include "engine/paths.h"
+#include "engine/services.h"
+#include "engine/warps.h"
+
+enum {
+    TURNS_BETWEEN_CHECKS = 1 << 8,  /* of the clock, Ctrl-C and other blocks' faults */
+    TURNS_BETWEEN_YIELDS = 1 << 14, /* any loop may be waiting for another thread */
+    FRUITLESS_POLLS = 16,           /* one that polls while nothing changes surely is */
+};
+
+static bool polls_in_vain(Group *group) {
+    Worker *worker = group->worker;
+    if (group->changes_at_poll != worker->changes) group->fruitless_polls = 0;
+    group->changes_at_poll = worker->changes;
+    if (++group->fruitless_polls < FRUITLESS_POLLS) return false;
+    group->fruitless_polls = 0;
+    return worker->polled = true;
+}
+
+static const Insn *pause_loop(Group *group, const Insn *branch, const Insn *header) {
+    Worker *worker = group->worker;
+    bool stops = worker->turns % TURNS_BETWEEN_CHECKS == 0 && must_stop(worker);
+    bool yields =
+        worker->turns % TURNS_BETWEEN_YIELDS == 0 || (branch->branch.polls && polls_in_vain(group));
+    if (!stops && !yields) return header;
+    park(group, header, group->active, PATH_YIELDED, 0);
+    if (!stops) return resume(group);
+    stop_block(worker);
+    return NULL;
+}
+
+ALWAYS_INLINE const Insn *jump(Group *group, const Insn *insn) {
+    Worker *worker = group->worker;
+    const Insn *target = worker->code + insn->branch.target;
+    if (target > insn) return target;
+    if (UNLIKELY(++worker->turns % TURNS_BETWEEN_CHECKS == 0 || insn->branch.polls))
+        return pause_loop(group, insn, target);
+    return target;
+}
+
+ALWAYS_INLINE const Insn *branch(Group *group, const Insn *insn) {
+    const Value *predicate = SOURCE(0);
+    if (predicate->pattern)
+        return predicate->base != insn->branch.negated ? jump(group, insn) : insn + 1;
+    Mask taken = {.all = (mask_of(predicate).all ^ -(uint32_t)insn->branch.negated) &
+                         group->active.all};
+    Mask others = mask_without(group->active, taken);
+    if (!mask_any(taken)) return insn + 1;
+    if (!mask_any(others)) return jump(group, insn);
+    const Insn *target = group->worker->code + insn->branch.target;
+    if (target > insn) {
+        split_off(group, target, taken);
+        return insn + 1;
+    }
+    split_off(group, insn + 1, others);
+    return jump(group, insn);
+}
+
+static const Insn *execute_exit(Group *group, const Insn *insn) {
+    Worker *worker = group->worker;
+    NOTIFY_STEP(group, exit, insn);
+    group->alive = mask_without(group->alive, group->active);
+    uint32_t *alive = &worker->view.alive.warp[group->first_thread / WARP_LANES];
+    EACH_BIT (warp, group->warps) alive[warp] = group->alive.warp[warp];
+    if (group->path_count) complete_exchanges(group, false);
+    if (worker->busy_barriers) recount_barriers(worker);
+    return resume(group);
+}
+
+/* When one group is the whole block and all of it is here, there is no one to wait for. */
+ALWAYS_INLINE bool is_barrier_moot(const Group *group, const Insn *insn) {
+    return group->worker->group_count == 1 && !group->path_count && !group->worker->busy_barriers &&
+           insn->barrier.is_plain;
+}
+
+static const Insn *execute_barrier(Group *group, const Insn *insn) {
+    if (!arrive_at_barrier(group, insn)) return NULL;
+    return group->worker->run->launch->scheduled ? NULL : resume(group);
+}
+
+static void execute_active_mask(Group *group, const Insn *insn) {
+    uint32_t *out = begin_write(group, insn->dest[0], &group->worker->result);
+    EACH_BIT (warp, group->warps)
+        for (uint32_t lane = 0; lane < WARP_LANES; lane++)
+            out[warp * WARP_LANES + lane] = group->active.warp[warp];
+    end_write(group, insn->dest[0], out);
+}
+
+static void execute_undefined(Group *group, const Insn *insn) {
+    bool is_predicate = group->values[insn->dest[0]].class == CLASS_PREDICATE;
+    write_uniform(group, insn->dest[0], is_predicate ? 0 : (uint64_t)POISON << 32 | POISON);
+    NOTIFY_STEP(group, undefined, insn);
+}
+
+/* Instructions that are seldom in a hot loop. False if the block has ended. */
+static bool execute_rare(Group *group, const Insn *insn) {
+    enum { TICKS_PER_READ = 1000 };
+    switch (insn->opcode) {
+    case OP_UNDEFINED: execute_undefined(group, insn); return true;
+    case OP_ACTIVE_MASK: execute_active_mask(group, insn); return true;
+    case OP_CLOCK:
+        write_uniform(group, insn->dest[0], group->worker->clock += TICKS_PER_READ);
+        return true;
+    case OP_FENCE:
+        atomic_thread_fence(memory_order_seq_cst);
+        NOTIFY_STEP(group, fence, insn);
+        return true;
+    case OP_CARVE:
+        NOTIFY_STEP(group, annotation, insn);
+        execute_move(group, insn->dest[0], SOURCE(0));
+        return true;
+    case OP_BANK_CHECK: NOTIFY_STEP(group, annotation, insn); return true;
+    case OP_SLEEP: return true;
+    default: return execute_service(group, insn);
+    }
+}
+
+/* Returns the instruction to run next, or NULL if no lane of the group can. */
+ALWAYS_INLINE const Insn *execute(Group *group, const Insn *insn, bool observed) {
+    switch (insn->opcode) {
+    case OP_COMPUTE: compute_any(group, insn); break;
+    case OP_MOVE: execute_move(group, insn->dest[0], SOURCE(0)); break;
+    case OP_ADD: execute_add(group, insn, 1); break;
+    case OP_SUBTRACT: execute_add(group, insn, -1); break;
+    case OP_MULTIPLY: execute_multiply(group, insn, &zero_value); break;
+    case OP_MULTIPLY_ADD: execute_multiply(group, insn, SOURCE(2)); break;
+    case OP_SHIFT_LEFT: execute_shift_left(group, insn); break;
+    case OP_WIDEN: execute_widen(group, insn); break;
+    case OP_MULTIPLY_WIDE: execute_multiply_wide(group, insn); break;
+    case OP_NARROW: execute_narrow(group, insn); break;
+    case OP_COMPARE: execute_compare(group, insn); break;
+    case OP_LOGIC: execute_logic(group, insn); break;
+    case OP_SELECT: execute_select(group, insn); break;
+    case OP_LOAD: return LIKELY(execute_load(group, insn)) ? insn + 1 : NULL;
+    case OP_STORE: return LIKELY(execute_store(group, insn)) ? insn + 1 : NULL;
+    case OP_ATOMIC: return LIKELY(execute_atomic(group, insn)) ? insn + 1 : NULL;
+    case OP_JUMP: return jump(group, insn);
+    case OP_BRANCH: return branch(group, insn);
+    case OP_EXIT: return execute_exit(group, insn);
+    case OP_BARRIER:
+        return !observed && is_barrier_moot(group, insn) ? insn + 1 : execute_barrier(group, insn);
+    case OP_WARP: return execute_warp(group, insn);
+    default: return execute_rare(group, insn) ? insn + 1 : NULL;
+    }
+    return insn + 1;
+}
+
+static void run_unobserved(Group *group) {
+    for (const Insn *insn = resume(group); insn; insn = execute(group, insn, false))
+        if (UNLIKELY(insn >= group->meeting)) insn = give_way(group, insn);
+}
+
+static bool ends_stretch(const Insn *insn) {
+    return is_branch(insn) || insn->opcode == OP_EXIT || can_wait(insn);
+}
+
+static void run_observed(Group *group) {
+    Observer *observer = group->observer;
+    const Insn *insn = resume(group), *stretch = insn;
+    while (insn) {
+        if (UNLIKELY(insn >= group->meeting)) {
+            if (stretch != insn)
+                NOTIFY(observer, ran, (const Step[]){step_of(group, stretch)}, insn);
+            stretch = insn = give_way(group, insn);
+        }
+        if (UNLIKELY(observer->stepping)) NOTIFY_STEP(group, step, insn);
+        bool ends = ends_stretch(insn);
+        if (ends) NOTIFY(observer, ran, (const Step[]){step_of(group, stretch)}, insn + 1);
+        insn = execute(group, insn, true);
+        if (ends) stretch = insn;
+    }
+}
+
+static void run(Group *group) {
+    if (group->observer)
+        run_observed(group);
+    else
+        run_unobserved(group);
+}
+
+static bool complete_loosely(Group *group) {
+    return complete_exchanges(group, true);
+}
+
+static void fill(uint32_t *words, uint32_t word, size_t count) {
+    for (size_t i = 0; i < count; i++) words[i] = word;
+}
+
+const Interpreter SIMD_NAME(interpreter) = {run, complete_loosely, fill};

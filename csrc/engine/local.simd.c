@@ -1,0 +1,89 @@
+/* Local memory is interleaved word by word, as on a GPU: where all lanes use one address, which is
+ * the rule, their words lie side by side. */
+#include "engine/access.h"
+#include "engine/target.h"
+
+static uint64_t offset_of(const Access *access, uint32_t lane, uint32_t at) {
+    return (uint64_t)(access->start + access->offsets[lane] + at);
+}
+
+static bool is_row(const Access *access) {
+    return access->pattern == &uniform_pattern && access->step.insn->memory.bytes >= 4;
+}
+
+static uint32_t *row_at(const Group *group, const Access *access, uint32_t warp, uint32_t at) {
+    return (uint32_t *)local_byte(group, warp * WARP_LANES, (uint64_t)access->start + at);
+}
+
+static void load_rows(const Group *group, const Access *access, uint32_t at, void *restrict out) {
+    EACH_BIT (warp, busy_warps(&access->step.lanes)) {
+        const uint32_t *restrict low = row_at(group, access, warp, at);
+        const size_t first = (size_t)warp * WARP_LANES;
+        if (access->step.insn->memory.bytes == 4) {
+            for (size_t i = 0; i < WARP_LANES; i++) ((uint32_t *)out)[first + i] = low[i];
+            continue;
+        }
+        const uint32_t *restrict high = row_at(group, access, warp, at + 4);
+        for (size_t i = 0; i < WARP_LANES; i++)
+            ((uint64_t *)out)[first + i] = (uint64_t)high[i] << 32 | low[i];
+    }
+}
+
+void load_local(const Group *group, const Access *access, uint32_t at, void *out) {
+    const MemoryOp *op = &access->step.insn->memory;
+    if (is_row(access)) {
+        load_rows(group, access, at, out);
+        return;
+    }
+    EACH_LANE (lane, &access->step.lanes) {
+        uint64_t offset = offset_of(access, lane, at);
+        uint64_t low =
+            read_element(local_byte(group, lane, offset), MIN(op->bytes, 4), op->is_signed);
+        if (op->bytes == 8)
+            ((uint64_t *)out)[lane] =
+                (uint64_t)word_at(local_byte(group, lane, offset + 4)) << 32 | low;
+        else
+            ((uint32_t *)out)[lane] = (uint32_t)low;
+    }
+}
+
+static void store_row(uint32_t *row, const uint32_t *words, uint32_t bits) {
+    chunk_store(row, words, bits & FULL_CHUNK);
+    chunk_store(row + CHUNK_LANES, words + CHUNK_LANES, bits >> CHUNK_LANES);
+}
+
+static void store_rows(Group *group, const Access *access, uint32_t at, Source values) {
+    EACH_BIT (warp, busy_warps(&access->step.lanes)) {
+        const uint32_t bits = access->step.lanes.warp[warp];
+        if (access->step.insn->memory.bytes == 4) {
+            store_row(row_at(group, access, warp, at), warp_of(values, warp), bits);
+            continue;
+        }
+        const uint64_t *wide = warp_of(values, warp);
+        uint32_t low[WARP_LANES], high[WARP_LANES];
+        for (size_t i = 0; i < WARP_LANES; i++) {
+            low[i] = (uint32_t)wide[i];
+            high[i] = (uint32_t)(wide[i] >> 32);
+        }
+        store_row(row_at(group, access, warp, at), low, bits);
+        store_row(row_at(group, access, warp, at + 4), high, bits);
+    }
+}
+
+void store_local(Group *group, const Access *access, uint32_t at, Source values) {
+    const uint32_t bytes = access->step.insn->memory.bytes;
+    if (is_row(access)) {
+        store_rows(group, access, at, values);
+        return;
+    }
+    EACH_LANE (lane, &access->step.lanes) {
+        const uint8_t *from = (const uint8_t *)warp_of(values, lane / WARP_LANES) +
+                              (size_t)(lane % WARP_LANES) * MAX(bytes, 4);
+        uint64_t offset = offset_of(access, lane, at);
+        uint8_t *to = local_byte(group, lane, offset);
+        if (bytes == 1) *to = *from;
+        if (bytes == 2) memcpy(to, from, 2);
+        if (bytes >= 4) memcpy(to, from, 4);
+        if (bytes == 8) memcpy(local_byte(group, lane, offset + 4), from + 4, 4);
+    }
+}

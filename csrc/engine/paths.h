@@ -1,0 +1,81 @@
+/* Divergence. Lanes that part are parked by position; the lowest position runs first, and lanes
+ * that reach a parked position take its lanes along. */
+#pragma once
+
+#include "engine/values.h"
+
+static inline void set_active(Group *group, Mask lanes) {
+    group->active = lanes;
+    group->warps = busy_warps(&group->active);
+}
+
+static inline void park(Group *group, const Insn *at, Mask lanes, PathState state,
+                        uint32_t barrier) {
+    for (uint32_t i = 0; i < group->path_count; i++) {
+        Path *path = &group->paths[i];
+        if (path->at != at || path->state != state || path->barrier != barrier) continue;
+        path->lanes = mask_or(path->lanes, lanes);
+        return;
+    }
+    group->paths[group->path_count++] = (Path){lanes, at, state, barrier};
+}
+
+static inline void remove_path(Group *group, Path *path) {
+    Path *last = &group->paths[--group->path_count];
+    if (path != last) *path = *last;
+}
+
+/* Lets these lanes of a waiting path go on to the next instruction. May reorder the paths after it.
+ */
+static inline void wake(Group *group, Path *path, Mask lanes) {
+    const Insn *next = path->at + 1;
+    path->lanes = mask_without(path->lanes, lanes);
+    if (!mask_any(path->lanes)) remove_path(group, path);
+    park(group, next, lanes, PATH_RUNNABLE, 0);
+}
+
+/* Tells the running lanes of a path that they must not disturb, and may meet. */
+static inline void mind(Group *group, const Insn *at, PathState state) {
+    const uint32_t words = group->live_words;
+    group->needed[0] |= at->live[0];
+    for (uint32_t i = 1; UNLIKELY(i < words); i++) group->needed[i] |= at->live[i];
+    if (state == PATH_RUNNABLE && at < group->meeting) group->meeting = at;
+}
+
+static inline void mind_all(Group *group) {
+    group->needed[0] = 0;
+    if (UNLIKELY(group->live_words > 1))
+        memset(group->needed, 0, group->live_words * sizeof(uint64_t));
+    group->meeting = group->worker->code_end;
+    for (uint32_t i = 0; i < group->path_count; i++)
+        mind(group, group->paths[i].at, group->paths[i].state);
+}
+
+/* With no lanes running: starts the lowest runnable path, and returns where. NULL if there is none.
+ */
+static inline const Insn *resume(Group *group) {
+    Path *lowest = NULL;
+    for (uint32_t i = 0; i < group->path_count; i++) {
+        Path *path = &group->paths[i];
+        if (path->state == PATH_RUNNABLE && (!lowest || path->at < lowest->at)) lowest = path;
+    }
+    if (!lowest) return NULL;
+    const Insn *at = lowest->at;
+    set_active(group, lowest->lanes);
+    remove_path(group, lowest);
+    mind_all(group);
+    return at;
+}
+
+/* The running lanes have reached, or jumped past, parked ones. */
+static inline const Insn *give_way(Group *group, const Insn *at) {
+    park(group, at, group->active, PATH_RUNNABLE, 0);
+    return resume(group);
+}
+
+/* Parks some of the running lanes ahead of the rest. */
+static inline void split_off(Group *group, const Insn *at, Mask lanes) {
+    park(group, at, lanes, PATH_RUNNABLE, 0);
+    mind(group, at, PATH_RUNNABLE);
+    set_active(group, mask_without(group->active, lanes));
+}

@@ -1,0 +1,88 @@
+#include "engine/services.h"
+
+#include "engine/faults.h"
+#include "engine/target.h"
+#include "engine/values.h"
+#include "engine/worker.h"
+#include "support/limits.h"
+
+static uint8_t read_byte(Reader *reader, uint64_t address) {
+    if (reader->failed) return 0;
+    const Target target = find_target(reader->group, SPACE_GENERIC, address);
+    if (target_holds(&target, address, 1))
+        return target.space == SPACE_LOCAL
+                   ? *local_byte(reader->group, reader->lane, address - target.zero)
+                   : target.memory[address - target.zero];
+    Mask lanes = {0};
+    mask_add(&lanes, reader->lane);
+    raise_bad_access(reader->group, reader->insn, FAULT_WILD, &lanes, SPACE_GENERIC, address);
+    reader->failed = true;
+    return 0;
+}
+
+uint64_t read_number(Reader *reader, uint64_t address, uint32_t bytes) {
+    uint64_t number = 0;
+    for (uint32_t i = 0; i < bytes; i++)
+        number |= (uint64_t)read_byte(reader, address + i) << 8 * i;
+    return number;
+}
+
+void read_string(Reader *reader, uint64_t address, size_t most, Text *out) {
+    for (size_t i = 0; i < most; i++) {
+        char letter = (char)read_byte(reader, address + i);
+        if (!letter) return;
+        text_append(out, &letter, 1);
+    }
+}
+
+static void execute_print(Group *group, const Insn *insn) {
+    Worker *worker = group->worker;
+    uint32_t *counts = worker->result.narrow;
+    EACH_LANE (lane, &group->active) {
+        size_t before = worker->output.length;
+        counts[lane] = (uint32_t)format_printf(
+            &(Reader){group, insn, lane, false}, group_read(group, insn->source[0], lane),
+            group_read(group, insn->source[1], lane), &worker->output);
+        if (worker->output.failed) give_up(worker, LAUNCH_NO_MEMORY);
+        if ((worker->run->printed_bytes += worker->output.length - before) > LIMIT_PRINTF_BYTES)
+            give_up(worker, LAUNCH_TOO_MUCH_OUTPUT);
+        if (worker->ended) return;
+    }
+    end_write(group, insn->dest[0], counts);
+}
+
+static void fail_assertion(Group *group, const Insn *insn) {
+    Reader reader = {group, insn, mask_next(&group->active, 0), false};
+    Text condition = {0};
+    read_string(&reader, group_read(group, insn->source[0], reader.lane), FAULT_TEXT_BYTES,
+                &condition);
+    if (!group->worker->ended)
+        raise_fault(group, insn, FAULT_ASSERT, &group->active, condition.bytes);
+    text_free(&condition);
+}
+
+static void check_stack(Group *group, const Insn *insn) {
+    Mask overflowing = {0};
+    uint64_t deepest = 0;
+    EACH_LANE (lane, &group->active) {
+        uint64_t pointer = group_read(group, insn->source[0], lane);
+        if (pointer > LIMIT_STACK_BYTES) mask_add(&overflowing, lane);
+        deepest = MAX(deepest, pointer);
+    }
+    if (mask_any(overflowing))
+        raise_fault(group, insn, FAULT_STACK_OVERFLOW, &overflowing, NULL);
+    else if (!grow_local_memory(group, (uint32_t)deepest + group->worker->program->local_bytes))
+        give_up(group->worker, LAUNCH_NO_MEMORY);
+}
+
+bool execute_service(Group *group, const Insn *insn) {
+    switch (insn->opcode) {
+    case OP_PRINT: execute_print(group, insn); break;
+    case OP_ASSERT_FAIL: fail_assertion(group, insn); break;
+    case OP_STACK_CHECK: check_stack(group, insn); break;
+    case OP_TRAP: raise_fault(group, insn, FAULT_TRAP, &group->active, NULL); break;
+    case OP_BAD_CALL: raise_fault(group, insn, FAULT_BAD_CALL, &group->active, NULL); break;
+    default: raise_fault(group, insn, FAULT_UNSUPPORTED, &group->active, insn->refusal); break;
+    }
+    return !group->worker->ended;
+}

@@ -1,0 +1,135 @@
+/* The engine's own state: a launch, the workers that run its blocks, and their groups of warps. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "engine/observer.h"
+#include "support/simd.h"
+
+/* A register of a group. With a pattern, lane i holds base + pattern->offsets[i], wrapped to the
+ * register's width; without one, it holds lanes[i]. A predicate is uniform, or else a Mask. */
+typedef struct {
+    uint64_t base;
+    const Pattern *pattern;
+    void *lanes;
+    SlotClass class;
+} Value;
+
+typedef enum { PATH_RUNNABLE, PATH_YIELDED, PATH_AT_WARP, PATH_AT_BARRIER } PathState;
+
+/* Lanes that are parked at one instruction. */
+typedef struct {
+    Mask lanes;
+    const Insn *at;
+    PathState state;
+    uint32_t barrier;
+} Path;
+
+typedef struct Worker Worker;
+
+struct Group {
+    Mask active;    /* the lanes that are running */
+    uint32_t warps; /* a bit for each warp that has some */
+    Value *values;
+    uint64_t *needed; /* a bit for each slot that parked lanes will read: a write must spare them */
+    uint32_t live_words;
+    const Insn *meeting; /* the nearest runnable path ahead, or the program's end */
+    Path *paths;
+    uint32_t path_count;
+    Mask alive, present;
+    uint32_t first_thread, lane_count, warp_count;
+    uint32_t *local; /* word w of lane i is local[w * 32 * warp_count + i] */
+    uint32_t local_bytes, local_capacity;
+    uint32_t fruitless_polls;
+    uint64_t changes_at_poll;
+    Worker *worker;
+    Observer *observer;
+};
+
+typedef struct {
+    ThreadSet pending, waiting; /* lanes whose warps have not all arrived; those that wait */
+    ThreadSet arrived, waited;  /* likewise for the warps that have */
+    uint32_t partial_warps;     /* a bit for each with pending lanes */
+    uint32_t warps, expected_threads;
+    bool reduces;
+} Barrier;
+
+/* Room for one register of every lane. */
+typedef union {
+    alignas(64) uint32_t narrow[GROUP_LANES];
+    uint64_t wide[GROUP_LANES];
+    int32_t offsets[GROUP_LANES];
+    Mask mask;
+} Lanes;
+
+typedef struct Printed Printed;
+
+/* What the workers of one launch share. Blocks are handed out by ticket, in increasing order. */
+typedef struct {
+    const Launch *launch;
+    Outcome *outcome;
+    uint64_t blocks, tickets_at_once, order_step, order_start;
+    double started, polled; /* `polled`: when `interrupted` was last asked */
+    bool is_trial;          /* the launching thread is seeing whether it needs help */
+    bool was_cut_short;
+    pthread_mutex_t lock; /* for `outcome`, `reported_ticket` and `printed` */
+    uint64_t reported_ticket;
+    Printed *printed;
+    size_t printed_count, printed_capacity;
+    bool unstarted_at_stop; /* some block had not started when the time was up */
+    _Atomic uint64_t printed_bytes;
+    _Atomic uint64_t stop_from; /* blocks with this ticket or a later one stop */
+    alignas(64) _Atomic uint64_t next_ticket;
+    _Atomic int running;
+    _Atomic uint64_t busy_nanoseconds;
+} Run;
+
+/* All that one CPU thread needs to run a program's blocks, one after another. */
+struct Worker {
+    Kept kept;
+    const Program *program;
+    const Insn *code, *code_end;
+    Run *run;
+    bool is_launcher; /* it minds the clock and Ctrl-C */
+    Dim3 shape;       /* of the blocks that it is set up for */
+    uint32_t group_lanes, group_count;
+    Group *groups;
+    void *registers;
+    size_t register_bytes;
+    struct Patterns *patterns;
+    Slot block_slots[3]; /* that hold blockIdx; NO_SLOT if unused */
+    uint32_t shared_capacity;
+    Region parameters;
+    const Region *last_region;
+
+    /* The block being run. */
+    BlockView view;
+    Observer *observer;
+    uint64_t ticket;
+    bool ended; /* before its threads did */
+    bool polled;
+    uint32_t turns, faults;
+    uint64_t changes; /* to memory that other threads can see */
+    uint64_t clock;
+    uint32_t busy_barriers; /* a bit for each at which some thread has arrived */
+    Text output;
+    Barrier barriers[BARRIER_IDS];
+
+    Lanes sources[INSN_SOURCES], result, second_result, offsets;
+};
+
+#define NO_SLOT UINT32_MAX
+
+static inline Step step_of(const Group *group, const Insn *insn) {
+    return (Step){insn, group, group->first_thread, group->active};
+}
+
+/* Calls one of the observer's callbacks, if there is an observer and it has that one. */
+#define NOTIFY(observer, event, ...)                                                               \
+    do {                                                                                           \
+        if (UNLIKELY(observer) && (observer)->event) (observer)->event(observer, __VA_ARGS__);     \
+    } while (0)
+
+#define NOTIFY_STEP(group, event, insn)                                                            \
+    NOTIFY((group)->observer, event, (const Step[]){step_of(group, insn)})

@@ -1,0 +1,130 @@
+/* Reading and writing a group's registers.
+ *
+ * An instruction computes whole warps, idle lanes too. That is harmless unless parked lanes will
+ * read the same slot, and only then is the result blended in under the mask. */
+#pragma once
+
+#include "engine/chunk.h"
+#include "engine/state.h"
+
+static inline bool is_uniform(const Value *value) {
+    return value->pattern == &uniform_pattern;
+}
+
+static inline bool is_needed(const Group *group, Slot slot) {
+    return bit_test(group->needed, slot);
+}
+
+static inline uint32_t all_warps(const Group *group) {
+    return (1U << group->warp_count) - 1;
+}
+
+/* From one warp's lanes to the next's. */
+static inline size_t warp_bytes(SlotClass class) {
+    return class == CLASS_PREDICATE ? sizeof(uint32_t) : (size_t)WARP_LANES * 4 * class;
+}
+
+static inline uint64_t lane_of(const Value *value, uint32_t lane) {
+    if (value->pattern) {
+        uint64_t sum = value->base + (uint64_t)(int64_t)value->pattern->offsets[lane];
+        return value->class == CLASS_64 ? sum : (uint32_t)sum;
+    }
+    if (value->class == CLASS_PREDICATE) return mask_has(value->lanes, lane);
+    return value->class == CLASS_64 ? ((const uint64_t *)value->lanes)[lane]
+                                    : ((const uint32_t *)value->lanes)[lane];
+}
+
+static inline Mask mask_of(const Value *predicate) {
+    if (!predicate->pattern) return *(const Mask *)predicate->lanes;
+    return (Mask){.all = (Mask){0}.all - (uint32_t)predicate->base};
+}
+
+/* Writes out the lanes of a value that has a pattern. */
+static inline void expand(const Value *value, void *restrict out, uint32_t warps) {
+    const int32_t *offsets = value->pattern->offsets;
+    const uint64_t base = value->base;
+    if (value->class == CLASS_PREDICATE) {
+        *(Mask *)out = mask_of(value);
+    } else if (value->class == CLASS_32) {
+        EACH_BIT (warp, warps)
+            for (size_t first = (size_t)warp * WARP_LANES, i = 0; i < WARP_LANES; i++)
+                ((uint32_t *)out)[first + i] = (uint32_t)base + (uint32_t)offsets[first + i];
+    } else {
+        EACH_BIT (warp, warps)
+            for (size_t first = (size_t)warp * WARP_LANES, i = 0; i < WARP_LANES; i++)
+                ((uint64_t *)out)[first + i] = base + (uint64_t)(int64_t)offsets[first + i];
+    }
+}
+
+/* The value's lanes for these warps, in `room` unless they are somewhere already. */
+ALWAYS_INLINE Source source_of(const Value *value, Lanes *room, uint32_t warps) {
+    if (LIKELY(!value->pattern)) return (Source){value->lanes, warp_bytes(value->class)};
+    if (is_uniform(value)) {
+        const uint64_t base = value->base;
+        if (value->class == CLASS_32)
+            for (int lane = 0; lane < WARP_LANES; lane++) room->narrow[lane] = (uint32_t)base;
+        else if (value->class == CLASS_64)
+            for (int lane = 0; lane < WARP_LANES; lane++) room->wide[lane] = base;
+        else
+            room->narrow[0] = -(uint32_t)base;
+        return (Source){room, 0};
+    }
+    if (value->class == CLASS_32 && !(uint32_t)value->base)
+        return (Source){value->pattern->offsets, warp_bytes(CLASS_32)};
+    expand(value, room, warps);
+    return (Source){room, warp_bytes(value->class)};
+}
+
+static inline const void *warp_of(Source source, uint32_t warp) {
+    return (const char *)source.lanes + warp * source.step;
+}
+
+/* Changes only these lanes of a register. */
+#define blend_lanes SIMD_NAME(blend_lanes)
+void blend_lanes(Group *group, Slot slot, Source source, const Mask *lanes);
+
+#define blend_shaped SIMD_NAME(blend_shaped)
+void blend_shaped(Group *group, Slot slot, uint64_t base, const Pattern *pattern,
+                  const Mask *lanes);
+
+ALWAYS_INLINE void write_shaped(Group *group, Slot slot, uint64_t base, const Pattern *pattern) {
+    if (UNLIKELY(is_needed(group, slot))) {
+        blend_shaped(group, slot, base, pattern, &group->active);
+        return;
+    }
+    group->values[slot].base = base;
+    group->values[slot].pattern = pattern;
+}
+
+ALWAYS_INLINE void write_uniform(Group *group, Slot slot, uint64_t value) {
+    write_shaped(group, slot, value, &uniform_pattern);
+}
+
+ALWAYS_INLINE void write_mask(Group *group, Slot slot, Mask mask) {
+    Value *value = &group->values[slot];
+    if (UNLIKELY(is_needed(group, slot)))
+        mask = mask_or(mask_and(mask, group->active), mask_without(mask_of(value), group->active));
+    *(Mask *)value->lanes = mask;
+    value->pattern = NULL;
+}
+
+/* Where to put the active warps' results, before calling end_write(). */
+ALWAYS_INLINE void *begin_write(Group *group, Slot slot, Lanes *room) {
+    return UNLIKELY(is_needed(group, slot)) ? room : group->values[slot].lanes;
+}
+
+ALWAYS_INLINE void end_write(Group *group, Slot slot, const void *written) {
+    Value *value = &group->values[slot];
+    if (LIKELY(written == value->lanes))
+        value->pattern = NULL;
+    else
+        blend_lanes(group, slot, (Source){written, warp_bytes(value->class)}, &group->active);
+}
+
+typedef struct {
+    int32_t min, max;
+} Span;
+
+/* The least and greatest offsets among the active lanes. */
+#define active_span SIMD_NAME(active_span)
+Span active_span(const Group *group, const Pattern *pattern);

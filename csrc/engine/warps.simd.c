@@ -1,0 +1,266 @@
+#include "engine/warps.h"
+
+#include "engine/paths.h"
+
+/* One warp's operands. A 64-bit value has its low half in `a` and its high half in `b`. */
+typedef struct {
+    const Insn *insn;
+    uint32_t lanes, predicates;
+    const uint32_t *masks, *a, *b, *c;
+} Party;
+
+typedef struct {
+    alignas(64) int32_t sources[WARP_LANES]; /* of a shuffle, as offsets of words */
+    uint32_t *values;
+    uint32_t truths;
+} Results;
+
+static uint32_t bits_of(const uint32_t *truths) {
+    uint32_t bits = 0;
+    for (uint32_t lane = 0; lane < WARP_LANES; lane++) bits |= truths[lane] & 1U << lane;
+    return bits;
+}
+
+/* PTX ISA, shfl.sync. A lane that takes no part gives 0. */
+ALWAYS_INLINE void shuffle(const Party *party, WarpKind kind, Results *restrict results) {
+    alignas(64) uint32_t offered[WARP_LANES], in_range[WARP_LANES];
+    for (int32_t lane = 0; lane < WARP_LANES; lane++) {
+        int32_t b = (int32_t)(party->b[lane] & 31), segment = (int32_t)(party->c[lane] >> 8 & 31);
+        int32_t limit = (lane & segment) | ((int32_t)(party->c[lane] & 31) & ~segment);
+        int32_t source = kind == WARP_SHUFFLE_UP     ? lane - b
+                         : kind == WARP_SHUFFLE_DOWN ? lane + b
+                         : kind == WARP_SHUFFLE_XOR  ? lane ^ b
+                                                     : (lane & segment) | (b & ~segment);
+        bool valid = kind == WARP_SHUFFLE_UP ? source >= limit : source <= limit;
+        results->sources[lane] = 4 * (valid ? source : lane);
+        in_range[lane] = valid ? UINT32_MAX : 0;
+        offered[lane] = party->a[lane] & lane_on(party->lanes, (uint32_t)lane);
+    }
+    for (size_t first = 0; first < WARP_LANES; first += CHUNK_LANES)
+        chunk_pick(results->values + first, (const uint8_t *)offered, results->sources + first, 0,
+                   FULL_CHUNK);
+    results->truths = bits_of(in_range);
+}
+
+static void vote(const Party *party, WarpKind kind, Results *restrict results) {
+    uint32_t truths[WARP_LANES];
+    for (uint32_t lane = 0; lane < WARP_LANES; lane++) {
+        uint32_t members = party->masks[lane] & party->lanes, ayes = members & party->predicates;
+        bool all = ayes == members, any = ayes != 0;
+        results->values[lane] = ayes;
+        truths[lane] = -(uint32_t)(kind == WARP_VOTE_ALL   ? all
+                                   : kind == WARP_VOTE_ANY ? any
+                                                           : all || !any);
+    }
+    results->truths = bits_of(truths);
+}
+
+static uint32_t lanes_with(const uint32_t *values, uint32_t value) {
+    uint32_t bits = 0;
+    for (uint32_t lane = 0; lane < WARP_LANES; lane++)
+        bits |= (uint32_t)(values[lane] == value) << lane;
+    return bits;
+}
+
+static void match(const Party *party, WarpKind kind, Results *results) {
+    EACH_BIT (lane, party->lanes) {
+        uint32_t members = party->masks[lane] & party->lanes;
+        uint32_t equal =
+            members & lanes_with(party->a, party->a[lane]) & lanes_with(party->b, party->b[lane]);
+        results->values[lane] = kind == WARP_MATCH_ANY || equal == members ? equal : 0;
+        results->truths |= (uint32_t)(equal == members) << lane;
+    }
+}
+
+static void reduce(const Party *party, Results *results) {
+    const Operation *operation = party->insn->operation;
+    for (uint32_t left = party->lanes; left;) {
+        const uint32_t first = (uint32_t)__builtin_ctz(left), mask = party->masks[first];
+        uint64_t total = party->a[first];
+        EACH_BIT (lane, mask & party->lanes & ~(1U << first))
+            total = operation->scalar(total, party->a[lane], 0, 0, operation->modifiers);
+        const uint32_t alike = left & lanes_with(party->masks, mask);
+        EACH_BIT (lane, alike) results->values[lane] = (uint32_t)total;
+        left &= ~alike;
+    }
+}
+
+static void exchange(const Party *party, Results *results) {
+    const WarpKind kind = party->insn->warp.kind;
+    results->truths = 0;
+    switch (kind) {
+    case WARP_SYNC: break;
+    case WARP_SHUFFLE_UP: shuffle(party, WARP_SHUFFLE_UP, results); break;
+    case WARP_SHUFFLE_DOWN: shuffle(party, WARP_SHUFFLE_DOWN, results); break;
+    case WARP_SHUFFLE_XOR: shuffle(party, WARP_SHUFFLE_XOR, results); break;
+    case WARP_SHUFFLE_INDEX: shuffle(party, WARP_SHUFFLE_INDEX, results); break;
+    case WARP_MATCH_ANY:
+    case WARP_MATCH_ALL: match(party, kind, results); break;
+    case WARP_REDUCE: reduce(party, results); break;
+    default: vote(party, kind, results); break;
+    }
+}
+
+/* One event for each mask. `insns` is NULL if all lanes are at the party's instruction. */
+static void announce(const Group *group, uint32_t warp, const Party *party,
+                     const Insn *const *insns, const Results *results) {
+    if (!group->observer->exchange) return;
+    const WarpKind kind = party->insn->warp.kind;
+    const bool shuffles = kind >= WARP_SHUFFLE_UP && kind <= WARP_SHUFFLE_INDEX;
+    Exchange event;
+    event.group = group;
+    event.first_thread = group->first_thread;
+    event.warp = warp;
+    for (uint32_t lane = 0; lane < WARP_LANES; lane++)
+        event.insns[lane] = insns ? insns[lane] : party->insn;
+    for (uint32_t lane = 0; lane < WARP_LANES; lane++)
+        event.sources[lane] = (uint8_t)(shuffles ? (uint32_t)results->sources[lane] / 4 : lane);
+    memcpy(event.masks, party->masks, sizeof event.masks);
+    for (uint32_t left = party->lanes; left; left &= ~event.lanes) {
+        event.lanes = left & lanes_with(party->masks, party->masks[__builtin_ctz(left)]);
+        group->observer->exchange(group->observer, &event);
+    }
+}
+
+/* Whether every live lane that the running ones name is running too. */
+static bool is_converged(const Group *group, Source masks) {
+    if (!group->path_count) return true;
+    EACH_BIT (warp, group->warps) {
+        const uint32_t *named = warp_of(masks, warp), active = group->active.warp[warp];
+        uint32_t all = 0;
+        for (uint32_t lane = 0; lane < WARP_LANES; lane++)
+            all |= named[lane] & lane_on(active, lane);
+        if (all & group->alive.warp[warp] & ~active) return false;
+    }
+    return true;
+}
+
+static void exchange_converged(Group *group, const Insn *insn, Source masks) {
+    Worker *worker = group->worker;
+    Source in[] = {masks, masks, masks, masks};
+    for (uint32_t i = 1; i < insn->source_count; i++)
+        in[i] = source_of(&group->values[insn->source[i]], &worker->sources[i], group->warps);
+    const bool gives_values = insn->dest_count && group->values[insn->dest[0]].class == CLASS_32;
+    /* The result may be an operand's register, which the observer is yet to see. */
+    uint32_t *values = worker->result.narrow;
+    if (gives_values && !group->observer && insn->warp.kind != WARP_REDUCE &&
+        insn->dest[0] != insn->source[0])
+        values = begin_write(group, insn->dest[0], &worker->result);
+    Mask truths = {0};
+    EACH_BIT (warp, group->warps) {
+        const Party party = {insn,
+                             group->active.warp[warp],
+                             word_at(warp_of(in[1], warp)),
+                             warp_of(masks, warp),
+                             warp_of(in[1], warp),
+                             warp_of(in[2], warp),
+                             warp_of(in[3], warp)};
+        Results results;
+        results.values = values + (size_t)warp * WARP_LANES;
+        exchange(&party, &results);
+        truths.warp[warp] = results.truths;
+        if (group->observer) announce(group, warp, &party, NULL, &results);
+    }
+    if (gives_values) end_write(group, insn->dest[0], values);
+    if (insn->dest_count > gives_values) write_mask(group, insn->dest[gives_values], truths);
+}
+
+const Insn *execute_warp(Group *group, const Insn *insn) {
+    const Source masks =
+        source_of(&group->values[insn->source[0]], &group->worker->sources[0], group->warps);
+    const bool matches = insn->warp.kind == WARP_MATCH_ANY || insn->warp.kind == WARP_MATCH_ALL;
+    if (!matches && is_converged(group, masks)) {
+        if (insn->dest_count || group->observer) exchange_converged(group, insn, masks);
+        return insn + 1;
+    }
+    park(group, insn, group->active, PATH_AT_WARP, 0);
+    complete_exchanges(group, false);
+    return resume(group);
+}
+
+/* The lanes of one warp that are waiting, with the operands of each one's own instruction. */
+typedef struct {
+    uint32_t lanes, predicates;
+    const Insn *insns[WARP_LANES];
+    uint32_t operands[4][WARP_LANES];
+} Waiting;
+
+static void find_waiting(const Group *group, uint32_t warp, Waiting *waiting) {
+    for (const Path *path = group->paths; path < group->paths + group->path_count; path++) {
+        if (path->state != PATH_AT_WARP) continue;
+        waiting->lanes |= path->lanes.warp[warp];
+        EACH_BIT (lane, path->lanes.warp[warp]) {
+            waiting->insns[lane] = path->at;
+            for (uint32_t i = 0; i < path->at->source_count; i++) {
+                uint64_t value =
+                    lane_of(&group->values[path->at->source[i]], warp * WARP_LANES + lane);
+                waiting->operands[i][lane] = (uint32_t)value;
+                if (i == 1) waiting->operands[2][lane] = (uint32_t)(value >> 32);
+            }
+            waiting->predicates |= (waiting->operands[1][lane] & 1) << lane;
+        }
+    }
+}
+
+static uint32_t partners_of(const Waiting *waiting, uint32_t lane, bool loosely) {
+    const Insn *own = waiting->insns[lane];
+    uint32_t partners = 0;
+    EACH_BIT (other, waiting->lanes) {
+        const Insn *theirs = waiting->insns[other];
+        bool alike = loosely ? theirs == own
+                             : theirs->warp.kind == own->warp.kind &&
+                                   theirs->operation == own->operation &&
+                                   waiting->operands[0][other] == waiting->operands[0][lane];
+        partners |= (uint32_t)alike << other;
+    }
+    return partners;
+}
+
+static void hand_out(Group *group, uint32_t warp, uint32_t lanes, const Results *results) {
+    for (uint32_t i = group->path_count; i-- > 0;) {
+        Path *path = &group->paths[i];
+        Mask woken = {0};
+        woken.warp[warp] = path->lanes.warp[warp] & lanes;
+        if (path->state != PATH_AT_WARP || !woken.warp[warp]) continue;
+        for (uint32_t d = 0; d < path->at->dest_count; d++) {
+            const Slot dest = path->at->dest[d];
+            const void *from =
+                group->values[dest].class == CLASS_PREDICATE ? &results->truths : results->values;
+            blend_lanes(group, dest, (Source){from, 0}, &woken);
+        }
+        wake(group, path, woken);
+    }
+}
+
+static bool complete_warp(Group *group, uint32_t warp, bool loosely) {
+    Waiting waiting = {0};
+    find_waiting(group, warp, &waiting);
+    bool completed = false;
+    for (uint32_t left = waiting.lanes, partners = 0; left; left &= ~partners) {
+        const uint32_t first = (uint32_t)__builtin_ctz(left);
+        uint32_t named = 0;
+        partners = partners_of(&waiting, first, loosely);
+        EACH_BIT (lane, partners) named |= waiting.operands[0][lane];
+        if (named & group->alive.warp[warp] & ~partners) continue;
+
+        const Party party = {waiting.insns[first], partners,
+                             waiting.predicates,   waiting.operands[0],
+                             waiting.operands[1],  waiting.operands[2],
+                             waiting.operands[3]};
+        Results results = {.values = group->worker->result.narrow};
+        exchange(&party, &results);
+        if (group->observer) announce(group, warp, &party, waiting.insns, &results);
+        hand_out(group, warp, partners, &results);
+        completed = true;
+    }
+    return completed;
+}
+
+bool complete_exchanges(Group *group, bool loosely) {
+    uint32_t warps = 0;
+    for (uint32_t i = 0; i < group->path_count; i++)
+        if (group->paths[i].state == PATH_AT_WARP) warps |= busy_warps(&group->paths[i].lanes);
+    bool completed = false;
+    EACH_BIT (warp, warps) completed |= complete_warp(group, warp, loosely);
+    return completed;
+}
