@@ -1,0 +1,115 @@
+/* _core.Program: one kernel of one build, lowered. */
+#include "binding/objects.h"
+
+static int parse_disabled(PyObject *names, void *result) {
+#define X(name) #name,
+    static const char *const known[] = {OPTIMISATIONS(X)};
+#undef X
+    Py_ssize_t found = 0;
+    for (unsigned i = 0; i < OPTIMISATION_COUNT; i++) {
+        PyObject *name = PyUnicode_FromString(known[i]);
+        int named = name ? PySequence_Contains(names, name) : -1;
+        Py_XDECREF(name);
+        if (named < 0) return 0;
+        *(unsigned *)result |= (unsigned)named << i;
+        found += named;
+    }
+    if (found == PySequence_Size(names)) return 1;
+    PyErr_Format(PyExc_ValueError, "%R are not all names of optimisations", names);
+    return 0;
+}
+
+/* The names stay the tuple's. Returns memory to free, or NULL with an exception. */
+static FrameVariable *parse_frame_variables(PyObject *tuple) {
+    FrameVariable *variables =
+        PyMem_Calloc((size_t)PyTuple_GET_SIZE(tuple) + 1, sizeof(FrameVariable));
+    if (!variables) return (FrameVariable *)PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple); i++) {
+        FrameVariable *variable = &variables[i];
+        if (PyArg_Parse(PyTuple_GET_ITEM(tuple, i), "(sII)", &variable->frame, &variable->offset,
+                        &variable->size))
+            continue;
+        PyMem_Free(variables);
+        return NULL;
+    }
+    return variables;
+}
+
+/* The GIL is held throughout: it is what keeps another thread from loading more globals. */
+static Program *lower(PyTypeObject *type, const PtxModule *module, const char *name,
+                      Globals *globals, LowerOptions options, PyObject *frames) {
+    const PtxFunction *kernel = kernel_named(module, name);
+    FrameVariable *variables = kernel ? parse_frame_variables(frames) : NULL;
+    if (!variables) return NULL;
+    options.globals = globals;
+    options.frame_variables = variables;
+    options.frame_variable_count = (size_t)PyTuple_GET_SIZE(frames);
+    Diag diag;
+    Program *program = globals_load(globals, module, &diag)
+                           ? program_lower(module, kernel, &options, &diag)
+                           : NULL;
+    PyMem_Free(variables);
+    if (!program) refuse(type, diag.in_optimised_build ? options.optimised : module, &diag);
+    return program;
+}
+
+static PyObject *program_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    static char *names[] = {"ptx",       "kernel",          "globals",  "reserved_bytes",
+                            "optimised", "frame_variables", "disabled", NULL};
+    PyObject *ptx = NULL, *globals = NULL, *optimised = Py_None, *frames = NULL;
+    const char *name = NULL;
+    LowerOptions options = {0};
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OsO|$IOOO&", names, &ptx, &name, &globals,
+                                     &options.reserved_bytes, &optimised, &frames, parse_disabled,
+                                     &options.disabled) ||
+        !is_of_type(type, ptx, "Ptx") || !is_of_type(type, globals, "Globals") ||
+        (optimised != Py_None && !is_of_type(type, optimised, "Ptx")))
+        return NULL;
+    if (optimised != Py_None && optimised != ptx)
+        options.optimised = ((PtxObject *)optimised)->module;
+
+    frames = frames ? PySequence_Tuple(frames) : PyTuple_New(0);
+    ProgramObject *self = frames ? (ProgramObject *)type->tp_alloc(type, 0) : NULL;
+    if (self) {
+        self->ptx = (PtxObject *)Py_NewRef(ptx);
+        self->globals = (GlobalsObject *)Py_NewRef(globals);
+        self->program =
+            lower(type, self->ptx->module, name, self->globals->globals, options, frames);
+        if (!self->program) Py_CLEAR(self);
+    }
+    Py_XDECREF(frames);
+    return (PyObject *)self;
+}
+
+static void program_dealloc(PyObject *object) {
+    ProgramObject *self = (ProgramObject *)object;
+    program_free(self->program);
+    Py_DECREF(self->ptx);
+    Py_DECREF(self->globals);
+    free_object(object);
+}
+
+static PyObject *program_as_text(PyObject *self, PyObject *Py_UNUSED(none)) {
+    Text out = {0};
+    program_dump(((ProgramObject *)self)->program, &out);
+    return binding_str(&out);
+}
+
+static PyObject *program_layout(PyObject *self, PyObject *Py_UNUSED(none)) {
+    Text out = {0};
+    json_layout(&out, NULL, &((ProgramObject *)self)->program->shared);
+    return binding_records(&out);
+}
+
+int bind_program(PyObject *module) {
+    static PyMethodDef methods[] = {
+        {"dump", program_as_text, METH_NOARGS, NULL},
+        {"layout", program_layout, METH_NOARGS, NULL},
+        {"launch", (PyCFunction)(void (*)(void))program_launch, METH_FASTCALL, NULL},
+        {0}};
+    static PyType_Slot slots[] = {
+        {Py_tp_new, program_new}, {Py_tp_dealloc, program_dealloc}, {Py_tp_methods, methods}, {0}};
+    static PyType_Spec spec = {"smemlab._core.Program", sizeof(ProgramObject), 0,
+                               Py_TPFLAGS_DEFAULT, slots};
+    return add_type(module, &spec);
+}
