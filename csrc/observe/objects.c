@@ -1,0 +1,179 @@
+#include "observe/objects.h"
+
+#include <string.h>
+
+#include "support/json.h"
+
+#define NO_PARAMETER UINT32_MAX
+
+/* An int index times any usual element size stays this close to its array. */
+#define OVERRUN_BYTES (UINT64_C(1) << 37)
+
+typedef struct {
+    const char *kind;
+    const char *name;     /* in the PTX: a variable's, a frame's or a piece's register's */
+    uint64_t start, size; /* its bounds */
+    uint64_t base;        /* its element 0: an argument may point into the middle of its bounds */
+    uint32_t parameter;   /* the offset of that argument among the parameters */
+    const Origin *origin; /* of a piece or a local variable */
+} Object;
+
+static Object object_from(const char *kind, const char *name, uint64_t start, uint64_t size) {
+    return (Object){kind, name, start, size, .base = start, .parameter = NO_PARAMETER};
+}
+
+static uint64_t distance(uint64_t address, uint64_t start, uint64_t size) {
+    int64_t offset = (int64_t)(address - start);
+    if (offset < 0) return start - address;
+    return (uint64_t)offset < size ? 0 : (uint64_t)offset - size + 1;
+}
+
+uint64_t shared_size(const Launch *launch, const Program *program, const PtxVariable *variable,
+                     uint64_t offset) {
+    if (!variable->is_extern) return variable->size;
+    uint64_t end = (uint64_t)dynamic_start(program) + launch->dynamic_bytes;
+    return end > offset ? end - offset : 0;
+}
+
+const Argument *argument_at(const Launch *launch, uint64_t offset) {
+    for (size_t i = 0; i < launch->argument_count; i++)
+        if (launch->arguments[i].offset == offset) return &launch->arguments[i];
+    return NULL;
+}
+
+static Object shared_variable(const Launch *launch, const Program *program,
+                              const PtxVariable *variable, uint64_t offset) {
+    return object_from(variable->is_extern ? "dynamic" : "shared", variable->name, offset,
+                       shared_size(launch, program, variable, offset));
+}
+
+static Object shared_object(const Launch *launch, const Program *program, const Touch *touch) {
+    const Piece *piece = &touch->piece;
+    if (piece->origin != NO_ORIGIN) {
+        const Origin *carve = &program->origins.items[piece->origin];
+        Object object = object_from("piece", carve->name, piece->start, piece->size);
+        object.origin = carve;
+        return object;
+    }
+    const Origin *origin = origin_of(program, touch->insn);
+    if (origin->kind == ORIGIN_SHARED)
+        return shared_variable(launch, program, origin->variable, origin->start);
+
+    Object nearest = object_from("unknown", NULL, 0, 0);
+    uint64_t least = UINT64_MAX;
+    for (uint32_t i = 0; i < program->shared.variables.count; i++) {
+        const Placement *placed = &program->shared.variables.items[i];
+        Object object = shared_variable(launch, program, placed->variable, placed->offset);
+        uint64_t away = distance(touch->address, object.start, object.size);
+        if (away < least || (away && away == least)) {
+            nearest = object;
+            least = away;
+        }
+    }
+    return nearest;
+}
+
+static Object local_object(const Program *program, const Touch *touch) {
+    const Origin *origin = origin_of(program, touch->insn);
+    for (uint32_t i = 0; origin->kind != ORIGIN_LOCAL && i < program->origins.count; i++) {
+        const Origin *other = &program->origins.items[i];
+        if (other->kind == ORIGIN_LOCAL && !distance(touch->address, other->start, other->size))
+            origin = other;
+    }
+    if (origin->kind != ORIGIN_LOCAL) return object_from("unknown", NULL, 0, 0);
+    Object object = object_from("local", origin->variable->name, origin->start, origin->size);
+    object.origin = origin;
+    return object;
+}
+
+static uint64_t pointer_at(const Launch *launch, uint64_t offset) {
+    uint64_t pointer = 0;
+    if (offset + sizeof pointer <= launch->program->parameter_bytes)
+        memcpy(&pointer, launch->parameters + offset, sizeof pointer);
+    return pointer;
+}
+
+static Object argument_object(const Launch *launch, uint32_t offset) {
+    uint64_t pointer = pointer_at(launch, offset);
+    const Argument *argument = argument_at(launch, offset);
+    const Region *region = region_at(launch->regions, pointer);
+    Object object = argument ? object_from("array", NULL, argument->address, argument->size)
+                    : region ? object_from("array", NULL, region->address, region->size)
+                             : object_from(pointer ? "stray" : "null", NULL, pointer, 0);
+    object.base = pointer;
+    object.parameter = offset;
+    return object;
+}
+
+static const Region *nearest_region(Regions regions, uint64_t address) {
+    const Region *nearest = NULL;
+    uint64_t least = OVERRUN_BYTES;
+    for (size_t i = 0; i < regions.count; i++) {
+        uint64_t away = distance(address, regions.items[i].address, regions.items[i].size);
+        if (away < least) {
+            nearest = &regions.items[i];
+            least = away;
+        }
+    }
+    return nearest;
+}
+
+static bool points_into(const Region *region, uint64_t pointer) {
+    return pointer - region->address <= region->size;
+}
+
+static Object region_object(const Launch *launch, const Region *region) {
+    if (!region) return object_from("unknown", NULL, 0, 0);
+    if (region->space == SPACE_PARAM)
+        return object_from("parameters", NULL, region->address, region->size);
+    if (region->name)
+        return object_from(region->space == SPACE_CONST ? "constant" : "device", region->name,
+                           region->address, region->size);
+    for (uint32_t at = 0; at < launch->program->parameter_bytes; at += sizeof(uint64_t))
+        if (points_into(region, pointer_at(launch, at))) return argument_object(launch, at);
+    return object_from("array", NULL, region->address, region->size);
+}
+
+static Object global_object(const Launch *launch, const Program *program, const Touch *touch) {
+    const Origin *origin = origin_of(program, touch->insn);
+    const Region *hit = region_at(launch->regions, touch->address);
+    if (origin->kind == ORIGIN_ARGUMENT &&
+        (!hit || points_into(hit, pointer_at(launch, origin->start))))
+        return argument_object(launch, (uint32_t)origin->start);
+    if (!hit)
+        hit = origin->kind == ORIGIN_VARIABLE ? region_at(launch->regions, origin->start)
+                                              : nearest_region(launch->regions, touch->address);
+    return region_object(launch, hit);
+}
+
+/* [which parameter, how far into it]: a struct may hold the pointer. */
+static void json_parameter(Text *out, const PtxFunction *kernel, uint32_t offset) {
+    uint32_t index = 0;
+    while (index + 1 < kernel->parameters.count && parameter_offset(kernel, index + 1) <= offset)
+        index++;
+    json_array(out, "parameter");
+    json_uint(out, NULL, index);
+    json_uint(out, NULL, offset - parameter_offset(kernel, index));
+    json_end_array(out);
+}
+
+void json_object_touched(Text *out, const Launch *launch, const Program *program,
+                         const Touch *touch) {
+    Object object = touch->space == SPACE_SHARED  ? shared_object(launch, program, touch)
+                    : touch->space == SPACE_LOCAL ? local_object(program, touch)
+                                                  : global_object(launch, program, touch);
+    json_object(out, "object");
+    json_string(out, "kind", object.kind);
+    json_string(out, "space", ptx_space_name(touch->space));
+    json_string(out, "name", object.name);
+    json_uint(out, "base", object.base);
+    json_int(out, "low", (int64_t)(object.start - object.base));
+    json_int(out, "high", (int64_t)(object.start + object.size - object.base));
+    if (object.parameter != NO_PARAMETER) json_parameter(out, program->kernel, object.parameter);
+    if (object.origin && object.origin->kind == ORIGIN_LOCAL)
+        json_uint(out, "frame_offset", object.origin->frame_offset);
+    if (object.origin && object.origin->kind == ORIGIN_PIECE)
+        json_site(out, "site", program, &(Insn){.site = object.origin->site});
+    json_end_object(out);
+    json_int(out, "offset", (int64_t)(touch->address - object.base));
+}

@@ -1,0 +1,154 @@
+#include "observe/records.h"
+
+#include "observe/flow.h"
+#include "support/json.h"
+
+static void json_dim3(Text *out, const char *key, Dim3 value) {
+    json_array(out, key);
+    json_uint(out, NULL, value.x);
+    json_uint(out, NULL, value.y);
+    json_uint(out, NULL, value.z);
+    json_end_array(out);
+}
+
+static const char *action_of(const Insn *insn) {
+    static const char *const warp_actions[] = {
+        [WARP_SYNC] = "__syncwarp",
+        [WARP_SHUFFLE_UP] = "__shfl_up_sync",
+        [WARP_SHUFFLE_DOWN] = "__shfl_down_sync",
+        [WARP_SHUFFLE_XOR] = "__shfl_xor_sync",
+        [WARP_SHUFFLE_INDEX] = "__shfl_sync",
+        [WARP_VOTE_ALL] = "__all_sync",
+        [WARP_VOTE_ANY] = "__any_sync",
+        [WARP_VOTE_UNIFORM] = "__uni_sync",
+        [WARP_BALLOT] = "__ballot_sync",
+        [WARP_MATCH_ANY] = "__match_any_sync",
+        [WARP_MATCH_ALL] = "__match_all_sync",
+        [WARP_REDUCE] = "__reduce_sync",
+    };
+    switch (insn->opcode) {
+    case OP_LOAD: return "read";
+    case OP_STORE: return "write";
+    case OP_ATOMIC: return "atomic";
+    case OP_BARRIER: return "barrier";
+    case OP_WARP: return warp_actions[insn->warp.kind];
+    case OP_UNDEFINED: return "undefined";
+    default: return "other";
+    }
+}
+
+static void record_place(const Recorder *recorder, const Insn *insn) {
+    json_uint(recorder->out, "pc", pc_of(recorder->program, insn));
+    json_string(recorder->out, "action", action_of(insn));
+    json_site(recorder->out, "site", recorder->program, insn);
+}
+
+static void record_insn(const Recorder *recorder, const char *key, const Insn *insn) {
+    if (!insn) return;
+    json_object(recorder->out, key);
+    record_place(recorder, insn);
+    json_end_object(recorder->out);
+}
+
+/* The loops around an instruction, innermost first. */
+static void record_loops(const Recorder *recorder, const Insn *insn) {
+    const Program *program = recorder->program;
+    Text *out = recorder->out;
+    json_array(out, "loops");
+    Span inner = {pc_of(program, insn), pc_of(program, insn)};
+    for (Span loop; flow_loop_around(program, inner, &loop); inner = loop) {
+        json_object(out, NULL);
+        json_uint(out, "start", loop.start);
+        json_uint(out, "end", loop.end);
+        json_site(out, "site", program, &program->code.items[loop.end - 1]);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
+static void record_touch(const Recorder *recorder, const char *key, const Touch *touch) {
+    if (!touch->insn) return;
+    Text *out = recorder->out;
+    json_object(out, key);
+    record_place(recorder, touch->insn);
+    record_loops(recorder, touch->insn);
+    json_dim3(out, "block", dim3_at(recorder->launch->grid, touch->block));
+    json_uint(out, "thread", touch->thread);
+    json_uint(out, "width", is_access(touch->insn) ? access_width(touch->insn) : 0);
+    if (touch->space != SPACE_GENERIC)
+        json_object_touched(out, recorder->launch, recorder->program, touch);
+    json_end_object(out);
+}
+
+static void record_position(const Recorder *recorder, const Position *position) {
+    Text *out = recorder->out;
+    json_object(out, NULL);
+    record_place(recorder, position->insn);
+    record_loops(recorder, position->insn);
+    json_bool(out, "blocked", position->blocked);
+    json_array(out, "warps");
+    for (int warp = 0; warp < BLOCK_WARPS; warp++)
+        json_uint(out, NULL, position->threads.warp[warp]);
+    json_end_array(out);
+    json_end_object(out);
+}
+
+void record_launch(const Recorder *recorder) {
+    const Program *program = recorder->program;
+    Text *out = recorder->out;
+    json_string(out, "kernel", program->kernel->name);
+    json_bool(out, "debug", program->module->is_debug);
+    json_dim3(out, "grid", recorder->launch->grid);
+    json_dim3(out, "block", recorder->launch->block);
+    json_uint(out, "dynamic_start", dynamic_start(program));
+    json_uint(out, "dynamic_bytes", recorder->launch->dynamic_bytes);
+    json_array(out, "syncs");
+    for (uint32_t pc = 0; pc < program->code.count; pc++) {
+        const Insn *insn = &program->code.items[pc];
+        if (insn->opcode == OP_BARRIER || (insn->opcode == OP_WARP && insn->warp.kind == WARP_SYNC))
+            record_insn(recorder, NULL, insn);
+    }
+    json_end_array(out);
+}
+
+void record_sighting(const Recorder *recorder, const Sighting *sighting) {
+    Text *out = recorder->out;
+    json_object(out, NULL);
+    json_string(out, "kind", sighting->kind);
+    json_uint(out, "count", sighting->count);
+    json_uint(out, "blocks", sighting->blocks);
+    json_dim3(out, "block", dim3_at(recorder->launch->grid, sighting->at.block));
+    json_int(out, "reach", sighting->reach);
+    json_string(out, "text", sighting->text);
+    record_touch(recorder, "at", &sighting->at);
+    record_touch(recorder, "other", &sighting->other);
+    record_touch(recorder, "third", &sighting->third);
+    for (int i = 0; i < SIGHTING_FACTS && sighting->facts[i].name; i++)
+        json_int(out, sighting->facts[i].name, sighting->facts[i].value);
+    json_array(out, "positions");
+    for (uint32_t i = 0; i < sighting->position_count; i++)
+        record_position(recorder, &sighting->positions[i]);
+    json_end_array(out);
+    json_end_object(out);
+}
+
+void record_race(const Recorder *recorder, const Race *race, const Touch *first,
+                 const Touch *second) {
+    Text *out = recorder->out;
+    json_object(out, NULL);
+    json_string(out, "kind", race->region ? "global-race" : "race");
+    json_uint(out, "count", race->count);
+    json_uint(out, "blocks", race->blocks);
+    json_dim3(out, "block", dim3_at(recorder->launch->grid, second->block));
+    record_touch(recorder, "other", first);
+    record_touch(recorder, "at", second);
+    record_insn(recorder, "unfenced_signal", race->unfenced_signal);
+    record_insn(recorder, "narrow_fence", race->narrow_fence);
+    json_bool(out, "across_blocks", race->across_blocks);
+    json_bool(out, "same_value", race->same_value);
+    json_bool(out, "lockstep", race->lockstep);
+    json_bool(out, "narrow_scope", race->narrow_scope);
+    json_bool(out, "in_flight", race->in_flight);
+    json_bool(out, "one_warp", race->one_warp);
+    json_end_object(out);
+}
