@@ -74,7 +74,7 @@ static const Memo *remember(Group *group, const Insn *insn, const MemoKey *key) 
     Memo *memo = memo_add(group->worker, insn, key);
     if (!memo) return NULL;
     Lanes *result = &group->worker->result;
-    run_lanes(group, insn, result, &(Mask){.all = ~(Mask){0}.all}, EVERY_WARP);
+    run_lanes(group, insn, result, (const Mask[]){mask_if(true)}, EVERY_WARP);
     shape_result(group, insn, result, memo);
     return memo;
 }

@@ -28,6 +28,12 @@ typedef struct {
     uint32_t warp[BLOCK_WARPS];
 } ThreadSet;
 
+/* Every lane, or none. */
+static inline Mask mask_if(bool condition) {
+    const Mask empty = {{0}};
+    return (Mask){.all = empty.all - (uint32_t)condition};
+}
+
 static inline Mask mask_and(Mask a, Mask b) {
     return (Mask){.all = a.all & b.all};
 }

@@ -36,7 +36,7 @@ static inline uint64_t lane_of(const Value *value, uint32_t lane) {
 
 static inline Mask mask_of(const Value *predicate) {
     if (!predicate->pattern) return *(const Mask *)predicate->lanes;
-    return (Mask){.all = (Mask){0}.all - (uint32_t)predicate->base};
+    return mask_if(predicate->base);
 }
 
 /* Writes out the lanes of a value that has a pattern. */

@@ -53,7 +53,7 @@ static void lower(void *context) {
                          .kernel = kernel,
                          .optimisations = ~draft->options->disabled,
                          .parameter_bytes = parameter_offset(kernel, kernel->parameters.count),
-                         .history = NEW(arena, History)};
+                         .history = NEW(arena, LaunchHistory)};
     if (!kernel->is_defined) arena_fail(arena, DIAG_INVALID, "%s has no body", kernel->name);
     if (program->parameter_bytes > MOST_PARAMETER_BYTES)
         arena_fail(arena, DIAG_LIMIT, "the parameters take more than %d bytes",

@@ -255,7 +255,7 @@ enum { KEPT_COUNT = 256 };
 typedef struct {
     _Atomic(Kept *) kept[KEPT_COUNT]; /* idle workers */
     _Atomic double block_seconds;
-} History;
+} LaunchHistory;
 
 typedef struct Program {
     Arena *arena;
@@ -273,7 +273,7 @@ typedef struct Program {
     bool recursive;
     Slot call_path; /* if recursive: a hash of the recursive calls that a thread is inside */
     bool polls;     /* it uses the result of an atomic or a volatile load outside shared memory */
-    History *history;
+    LaunchHistory *history;
 } Program;
 
 /* The length of Insn.live. */
