@@ -159,7 +159,7 @@ static void run_unobserved(Group *group) {
 }
 
 static bool ends_stretch(const Insn *insn) {
-    return is_branch(insn) || insn->opcode == OP_EXIT || can_wait(insn);
+    return has_target(insn) || insn->opcode == OP_EXIT || can_wait(insn);
 }
 
 static void run_observed(Group *group) {

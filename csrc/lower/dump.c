@@ -58,7 +58,7 @@ void program_dump(const Program *program, Text *out) {
         if (insn->opcode == OP_BRANCH && insn->branch.negated) text_printf(out, " not");
         dump_slots(program, insn->source, insn->source_count, out);
         if (is_access(insn)) dump_access(program, insn, out);
-        if (is_branch(insn))
+        if (has_target(insn))
             text_printf(out, " to %u%s", insn->branch.target, insn->branch.polls ? " polling" : "");
         text_printf(out, "\n");
     }

@@ -142,6 +142,6 @@ const Insn *rewrite_at(Draft *draft, Rewrite *rewrite, uint32_t index) {
 void rewrite_end(Draft *draft, const Rewrite *rewrite) {
     for (uint32_t i = 0; i < draft->program->code.count; i++) {
         Insn *insn = &draft->program->code.items[i];
-        if (is_branch(insn)) insn->branch.target = rewrite->moved_to[insn->branch.target];
+        if (has_target(insn)) insn->branch.target = rewrite->moved_to[insn->branch.target];
     }
 }

@@ -7,7 +7,7 @@ bool *branch_targets(const Draft *draft) {
     const Program *program = draft->program;
     bool *targets = NEW_ARRAY(draft->scratch, bool, program->code.count);
     for (uint32_t i = 0; i < program->code.count; i++)
-        if (is_branch(&program->code.items[i]))
+        if (has_target(&program->code.items[i]))
             targets[program->code.items[i].branch.target] = true;
     return targets;
 }
@@ -39,7 +39,7 @@ Flow find_flow(const Draft *draft) {
     const bool *targets = branch_targets(draft);
     Flow flow = {.block_of = NEW_ARRAY(draft->scratch, uint32_t, count)};
     for (uint32_t i = 0; i < count; i++) {
-        if (i == 0 || targets[i] || is_branch(&code[i - 1]) || !falls_through(&code[i - 1]))
+        if (i == 0 || targets[i] || has_target(&code[i - 1]) || !falls_through(&code[i - 1]))
             PUSH(draft->scratch, flow.blocks, (BasicBlock){.first = i});
         flow.block_of[i] = flow.blocks.count - 1;
         flow.blocks.items[flow.blocks.count - 1].end = i + 1;
@@ -47,7 +47,7 @@ Flow find_flow(const Draft *draft) {
     for (uint32_t b = 0; b < flow.blocks.count; b++) {
         const Insn *last = &code[flow.blocks.items[b].end - 1];
         if (falls_through(last)) add_edge(draft, &flow, b, b + 1);
-        if (is_branch(last)) add_edge(draft, &flow, b, flow.block_of[last->branch.target]);
+        if (has_target(last)) add_edge(draft, &flow, b, flow.block_of[last->branch.target]);
     }
     return flow;
 }

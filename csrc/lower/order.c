@@ -180,7 +180,7 @@ static void lay_out(Ordering *o) {
         node->placed = true;
         for (uint32_t i = block->first; i < block->end; i++) {
             const Insn *insn = rewrite_at(draft, &rewrite, i);
-            if (!is_branch(insn)) emit(draft, *insn);
+            if (!has_target(insn)) emit(draft, *insn);
         }
         latch_done =
             leave_block(o, block, &rewrite.old[block->end - 1], target_of_item(o, place - 1),
@@ -196,7 +196,7 @@ void order_blocks(Draft *draft) {
     lay_out(&o);
     for (uint32_t i = 0; i < draft->program->code.count; i++) {
         Insn *insn = &draft->program->code.items[i];
-        if (!is_branch(insn)) continue;
+        if (!has_target(insn)) continue;
         const Node *node = &o.nodes[insn->branch.target / 2];
         insn->branch.target = insn->branch.target % 2 ? node->latch : node->start;
     }

@@ -154,7 +154,7 @@ static inline bool is_access(const Insn *insn) {
     return insn->opcode >= OP_LOAD && insn->opcode <= OP_ATOMIC;
 }
 
-static inline bool is_branch(const Insn *insn) {
+static inline bool has_target(const Insn *insn) {
     return insn->opcode == OP_JUMP || insn->opcode == OP_BRANCH;
 }
 

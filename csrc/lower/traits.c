@@ -24,7 +24,7 @@ void find_polling(Draft *draft) {
             insn->dest_count = 0;
         if (observes_others(insn) || insn->opcode == OP_SLEEP) after_last_poll = i + 1;
         if (observes_others(insn) && may_be_global(program, insn)) program->polls = true;
-        if (is_branch(insn)) insn->branch.polls = insn->branch.target < after_last_poll;
+        if (has_target(insn)) insn->branch.polls = insn->branch.target < after_last_poll;
     }
 }
 

@@ -260,6 +260,6 @@ void translate_kernel(Draft *draft) {
 
     for (uint32_t i = 0; i < program->code.count; i++) {
         Insn *insn = &program->code.items[i];
-        if (is_branch(insn)) insn->branch.target = t.labels.items[insn->branch.target];
+        if (has_target(insn)) insn->branch.target = t.labels.items[insn->branch.target];
     }
 }
