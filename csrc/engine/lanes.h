@@ -16,11 +16,14 @@ enum {
 
 #define FULL_WARP UINT32_MAX
 
+/* A typedef, since only there can an attribute lower a vector's alignment to what malloc gives. */
+typedef uint32_t MaskWords __attribute__((vector_size(GROUP_LANES / 8), aligned(8)));
+
 /* Lanes of one group. Pass one by value only to inline functions. */
 typedef union {
     uint32_t warp[GROUP_WARPS];
     uint64_t pair[GROUP_WARPS / 2];
-    uint32_t all __attribute__((vector_size(GROUP_LANES / 8), aligned(8)));
+    MaskWords all;
 } Mask;
 
 /* Threads of one block. */
