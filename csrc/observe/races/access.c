@@ -10,12 +10,12 @@ static bool forms_crowds(Role role) {
 }
 
 static void visit_line(History *history, Layer **line, const Visit *visit) {
-    if (*line || visit->touch.crowd) history_judge(history, *line, visit);
+    if (*line || visit->slice.crowd) history_judge(history, *line, visit);
     history_record(history, line, visit);
 }
 
 static void visit_interval(Detector *detector, const Visit *visit) {
-    void **line = table_place(&detector->interval_lines, visit->touch.address / LINE_BYTES);
+    void **line = table_place(&detector->interval_lines, visit->slice.address / LINE_BYTES);
     if (line)
         visit_line(&detector->interval_history, (Layer **)line, visit);
     else
@@ -26,9 +26,9 @@ static void replay(Detector *detector, const JournalEntry *entry) {
     const Footprint *print = &entry->print;
     Visit visit = {
         .insn = print->insn, .shift = print->shift, .role = entry->role, .replayed = true};
-    while (next_touch(print, forms_crowds(visit.role), &visit.touch)) {
-        visit.thread = print->first_thread + visit.touch.lane;
-        visit.time = entry->times[visit.touch.lane / WARP_LANES];
+    while (next_slice(print, forms_crowds(visit.role), &visit.slice)) {
+        visit.thread = print->first_thread + visit.slice.lane;
+        visit.time = entry->times[visit.slice.lane / WARP_LANES];
         visit_interval(detector, &visit);
     }
 }
@@ -118,17 +118,17 @@ static Bytes differences(const uint8_t *a, const uint8_t *b, uint32_t size) {
  * next lane, or another worker, must find in memory the value of the store that the history
  * names, to tell whether its own is equal. */
 static void store_ahead(Visit *visit, uint8_t *memory, const uint8_t *values, bool compare) {
-    const Touch *touch = &visit->touch;
+    const Slice *slice = &visit->slice;
     uint32_t width = 1U << visit->shift;
-    uint32_t size = touch->crowd ? width : touch->count * width;
-    values += (size_t)touch->lane * width;
+    uint32_t size = slice->crowd ? width : slice->count * width;
+    values += (size_t)slice->lane * width;
     visit->mixed = 0;
-    if (touch->crowd && memcmp(values, values + width, (size_t)(touch->count - 1) * width) != 0) {
+    if (slice->crowd && memcmp(values, values + width, (size_t)(slice->count - 1) * width) != 0) {
         while (!memcmp(values, values + (size_t)++visit->mixed * width, width)) continue;
-        visit->changed = touch->bytes;
+        visit->changed = slice->bytes;
     } else {
         visit->changed =
-            compare ? differences(memory, values, size) << touch->address % LINE_BYTES : 0;
+            compare ? differences(memory, values, size) << slice->address % LINE_BYTES : 0;
     }
     memcpy(memory, values, size);
 }
@@ -143,9 +143,9 @@ static void visit_lines(Detector *detector, const Access *access, const Footprin
         access->step.insn->opcode == OP_STORE ? stored_values(detector, &access->step) : NULL;
     Visit visit = {
         .region = access->region, .insn = print->insn, .shift = print->shift, .role = role};
-    while (next_touch(print, forms_crowds(role), &visit.touch)) {
-        uint64_t address = visit.touch.address;
-        visit.thread = print->first_thread + visit.touch.lane;
+    while (next_slice(print, forms_crowds(role), &visit.slice)) {
+        uint64_t address = visit.slice.address;
+        visit.thread = print->first_thread + visit.slice.lane;
         if (detector->order) visit.time = detector->order->now[visit.thread / WARP_LANES];
         if (locks) held = lock_page(detector->races, held, address);
         Layer **line = lines ? &lines[address / LINE_BYTES - base / LINE_BYTES] : NULL;

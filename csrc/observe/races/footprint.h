@@ -50,7 +50,7 @@ typedef struct {
     Bytes bytes;
     uint32_t lane, count;
     bool crowd;
-} Touch;
+} Slice;
 
 /* How many of the `most` lanes from `lane` on are `step` bytes apart. */
 ALWAYS_INLINE uint32_t steady_lanes(const Footprint *print, uint32_t lane, uint32_t most,
@@ -67,9 +67,9 @@ ALWAYS_INLINE uint32_t steady_lanes(const Footprint *print, uint32_t lane, uint3
     return MIN(next - lane, most);
 }
 
-/* Moves on to the next touch; the first follows {0}. False after the last. */
-ALWAYS_INLINE bool next_touch(const Footprint *print, bool crowds, Touch *touch) {
-    uint32_t lane = mask_next(&print->lanes, touch->lane + touch->count);
+/* Moves on to the next slice; the first follows {0}. False after the last. */
+ALWAYS_INLINE bool next_slice(const Footprint *print, bool crowds, Slice *slice) {
+    uint32_t lane = mask_next(&print->lanes, slice->lane + slice->count);
     if (lane == GROUP_LANES) return false;
     uint64_t address = print->start + (uint64_t)(int64_t)print->offsets[lane];
     uint32_t byte = address % LINE_BYTES;
@@ -77,12 +77,12 @@ ALWAYS_INLINE bool next_touch(const Footprint *print, bool crowds, Touch *touch)
     uint32_t running = (uint32_t)__builtin_ctzll(~onward);
     int64_t step = running > 1 ? (int64_t)print->offsets[lane + 1] - print->offsets[lane] : -1;
 
-    *touch = (Touch){.address = address, .lane = lane, .count = 1, .crowd = crowds && step == 0};
-    if (touch->crowd)
-        touch->count = steady_lanes(print, lane, running, 0);
+    *slice = (Slice){.address = address, .lane = lane, .count = 1, .crowd = crowds && step == 0};
+    if (slice->crowd)
+        slice->count = steady_lanes(print, lane, running, 0);
     else if (step == 1 << print->shift)
-        touch->count = steady_lanes(print, lane, MIN(running, (LINE_BYTES - byte) >> print->shift),
+        slice->count = steady_lanes(print, lane, MIN(running, (LINE_BYTES - byte) >> print->shift),
                                     (int32_t)step);
-    touch->bytes = byte_range(byte, (touch->crowd ? 1 : touch->count) << print->shift);
+    slice->bytes = byte_range(byte, (slice->crowd ? 1 : slice->count) << print->shift);
     return true;
 }

@@ -74,9 +74,9 @@ typedef struct {
     bool out_of_memory;
 } History;
 
-/* A touch, with all that a history needs to know of it. */
+/* A slice, with all that a history needs to know of it. */
 typedef struct {
-    Touch touch;
+    Slice slice;
     const Region *region;
     uint32_t insn, shift;
     Role role;
@@ -97,12 +97,12 @@ static inline uint32_t witness_block(const History *history, Witness who) {
 
 /* The thread at a byte of the visit; of a crowd, the first. */
 static inline uint32_t visitor_at(const Visit *visit, uint32_t byte) {
-    return visit->thread + ((byte - (uint32_t)(visit->touch.address % LINE_BYTES)) >> visit->shift);
+    return visit->thread + ((byte - (uint32_t)(visit->slice.address % LINE_BYTES)) >> visit->shift);
 }
 
 /* The lanes of the visit's warp that are at that byte. */
 static inline uint32_t visitors_at(const Visit *visit, uint32_t byte) {
-    uint32_t crowd = visit->touch.crowd ? FULL_WARP >> (WARP_LANES - visit->touch.count) : 1;
+    uint32_t crowd = visit->slice.crowd ? FULL_WARP >> (WARP_LANES - visit->slice.count) : 1;
     return crowd << visitor_at(visit, byte) % WARP_LANES;
 }
 

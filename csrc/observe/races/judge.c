@@ -21,7 +21,7 @@ static void file_charge(const Hearing *hearing, const Charge *charge) {
     const History *history = hearing->history;
     const Visit *visit = hearing->visit;
     const Insn *code = history->survey->program->code.items;
-    uint64_t line = visit->touch.address / LINE_BYTES * LINE_BYTES;
+    uint64_t line = visit->slice.address / LINE_BYTES * LINE_BYTES;
     Race race = {
         .region = visit->region,
         .across_blocks = history->across_blocks,
@@ -71,7 +71,7 @@ static bool run_is_innocent(const History *history, const Layer *run, const Visi
     uint32_t byte = first_byte(common);
     Witness who = layer_witness(run, byte);
     if (history->across_blocks) return witness_number(who) == (uint32_t)history->block;
-    if (run->shift == visit->shift && !visit->touch.crowd && !witness_number(who) &&
+    if (run->shift == visit->shift && !visit->slice.crowd && !witness_number(who) &&
         witness_thread(who) == visitor_at(visit, byte))
         return true;
     uint32_t warp = visit->thread / WARP_LANES;
@@ -116,8 +116,8 @@ static void hear_crowd(const Hearing *hearing) {
                                 (visit->role & ROLE_VOLATILE ? VERDICT_LOCKSTEP : 0),
                      .thread = visit->thread,
                      .visitor = visit->thread + MAX(visit->mixed, 1),
-                     .byte = visit->touch.address % LINE_BYTES,
-                     .count = visit->touch.count - 1};
+                     .byte = visit->slice.address % LINE_BYTES,
+                     .count = visit->slice.count - 1};
     if (!hearing->counted[charge.verdict]) file_charge(hearing, &charge);
 }
 
@@ -132,18 +132,18 @@ static Bytes excused_bytes(const Hearing *hearing, const Layer *layer) {
 static Bytes outdated_by(const Visit *visit, Role earlier) {
     if (!(earlier & ROLE_WRITES)) return 0;
     if (!(earlier & ROLE_STRONG)) return visit->changed;
-    return plays(visit->role, ROLE_STRONG | ROLE_ACQUIRES) ? visit->touch.bytes : 0;
+    return plays(visit->role, ROLE_STRONG | ROLE_ACQUIRES) ? visit->slice.bytes : 0;
 }
 
 void history_judge(History *history, Layer *layers, const Visit *visit) {
-    bool unruly = visit->touch.crowd && !history->across_blocks && is_plain_store(visit->role);
+    bool unruly = visit->slice.crowd && !history->across_blocks && is_plain_store(visit->role);
     for (Layer *layer = layers; layer;) {
         Hearing hearing = {
             history, visit, layer->insn, history->survey->parts[layer->insn].role, {0}};
         bool conflict =
             !visit->replayed && roles_conflict(hearing.role, visit->role, history->across_blocks);
         for (; layer && layer->insn == hearing.insn; layer = layer->next) {
-            Bytes common = layer->bytes & visit->touch.bytes;
+            Bytes common = layer->bytes & visit->slice.bytes;
             if (!common) continue;
             if (conflict &&
                 !(layer->form == FORM_RUN && run_is_innocent(history, layer, visit, common)))

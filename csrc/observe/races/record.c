@@ -23,7 +23,7 @@ static Witness visitor(const History *history, const Visit *visit, uint32_t byte
     Time time = history->order ? visit->time : 0;
     if (!history->across_blocks)
         return lanes_witness(visit->thread / WARP_LANES, visitors_at(visit, byte), time);
-    uint32_t thread = visitor_at(visit, byte) + (visit->touch.crowd ? visit->touch.count - 1 : 0);
+    uint32_t thread = visitor_at(visit, byte) + (visit->slice.crowd ? visit->slice.count - 1 : 0);
     return witness(thread, (uint32_t)history->block, time);
 }
 
@@ -136,7 +136,7 @@ static void record_element(History *history, Layer **layers, const Visit *visit,
 /* Whether the visit, as the run `run`, can take the place of a whole layer. */
 static bool supersedes(const History *history, const Layer *first, const Layer *layer,
                        const Visit *visit, Witness run) {
-    if (layer->bytes & ~visit->touch.bytes) return false;
+    if (layer->bytes & ~visit->slice.bytes) return false;
     if (!layer->bytes || (layer->run ^ run) << TIME_BITS == 0) return true;
     if (!history->across_blocks || history->order || layer->outdated) return false;
     uint32_t byte = first_byte(layer->bytes);
@@ -148,9 +148,9 @@ static bool supersedes(const History *history, const Layer *first, const Layer *
 
 /* Records the visit in one step, if it fits a run or there is room for another. */
 static bool record_run(History *history, Layer **layers, const Visit *visit) {
-    uint32_t byte = visit->touch.address % LINE_BYTES;
+    uint32_t byte = visit->slice.address % LINE_BYTES;
     Witness run = visitor(history, visit, byte) - (byte >> visit->shift);
-    Bytes bytes = visit->touch.bytes;
+    Bytes bytes = visit->slice.bytes;
     bool strong = visit->role & ROLE_STRONG;
     Layer *home = NULL;
     uint32_t count = 0;
@@ -178,7 +178,7 @@ void history_record(History *history, Layer **line, const Visit *visit) {
     Layer **layers = line;
     while (*layers && (*layers)->insn != visit->insn) layers = &(*layers)->next;
     if (record_run(history, layers, visit)) return;
-    uint32_t end = last_byte(visit->touch.bytes);
-    for (uint32_t byte = first_byte(visit->touch.bytes); byte <= end; byte += 1U << visit->shift)
+    uint32_t end = last_byte(visit->slice.bytes);
+    for (uint32_t byte = first_byte(visit->slice.bytes); byte <= end; byte += 1U << visit->shift)
         record_element(history, layers, visit, byte);
 }
