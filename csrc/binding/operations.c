@@ -1,4 +1,4 @@
-/* The table of pure instructions, for the conformance suite and the manual. */
+/* The tables of instructions, for the conformance suite and the manual. */
 #include "binding/binding.h"
 
 #include "engine/ops/operation.h"
@@ -32,7 +32,17 @@ static PyObject *operations(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(non
     return binding_records(&out);
 }
 
+static PyObject *instruction_families(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    Text names = {0};
+    family_list(&names);
+    return binding_str(&names);
+}
+
 int bind_operations(PyObject *module) {
-    static PyMethodDef functions[] = {{"operations", operations, METH_NOARGS, NULL}, {0}};
+    static PyMethodDef functions[] = {
+        {"operations", operations, METH_NOARGS, NULL},
+        {"instruction_families", instruction_families, METH_NOARGS, NULL},
+        {0},
+    };
     return PyModule_AddFunctions(module, functions);
 }

@@ -85,7 +85,7 @@ void raise_fault(Group *group, const Insn *insn, FaultKind kind, const Mask *lan
     Fault fault;
     describe_lanes(group, insn, kind, lanes, &fault);
     if (text) (void)snprintf(fault.text, sizeof fault.text, "%s", text);
-    if (kind == FAULT_BAD_CALL)
+    if (kind == FAULT_BAD_CALL || kind == FAULT_BAD_FREE)
         fault.address = group_read(group, insn->source[0], mask_next(lanes, 0));
     report(group->worker, &fault, &(Step){insn, group, group->first_thread, *lanes});
     abandon_block(group->worker);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/memory.h"
+#include "engine/heap.h"
 #include "support/bits.h"
 
 enum { VARIABLES_PER_UNIT = 1 << 13, UNITS = 1 << 9 };
@@ -34,6 +34,7 @@ struct Globals {
     Arena *arena;
     uint32_t unit;
     LIST(Variable *) variables;
+    Region heap; /* of size 0 until a module needs it */
     Regions sorted;
 };
 
@@ -49,6 +50,7 @@ Globals *globals_new(uint32_t unit) {
 
 void globals_free(Globals *globals) {
     if (!globals) return;
+    if (globals->heap.size) heap_delete(&globals->heap);
     arena_free(globals->arena);
     free(globals);
 }
@@ -116,13 +118,34 @@ static void fill_in_addresses(const Globals *globals, const PtxVariable *variabl
     }
 }
 
+static bool declares_malloc(const PtxModule *module) {
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        if (strcmp(module->functions.items[i]->name, "malloc") == 0) return true;
+    return false;
+}
+
+/* True if the module is the first to need it. */
+static bool add_heap(Globals *globals, const PtxModule *module) {
+    if (globals->heap.size || !declares_malloc(module)) return false;
+    Region heap;
+    if (!heap_new(&heap, HEAP_WINDOW + globals->unit * REGION_SPACING))
+        arena_fail(globals->arena, DIAG_NO_MEMORY, "out of memory");
+    globals->heap = heap;
+    return true;
+}
+
+const Region *globals_heap(const Globals *globals) {
+    return globals->heap.size ? &globals->heap : NULL;
+}
+
 static void sort_regions(Globals *globals) {
-    Region *sorted = NEW_ARRAY(globals->arena, Region, globals->variables.count);
+    Region *sorted = NEW_ARRAY(globals->arena, Region, globals->variables.count + 1);
     size_t count = 0;
     for (Space space = SPACE_GLOBAL; space <= SPACE_CONST; space++)
         for (uint32_t i = 0; i < globals->variables.count; i++)
             if (globals->variables.items[i]->region.space == space)
                 sorted[count++] = globals->variables.items[i]->region;
+    if (globals->heap.size) sorted[count++] = globals->heap;
     globals->sorted = (Regions){sorted, count};
 }
 
@@ -145,7 +168,7 @@ static void load(void *context) {
     }
     for (uint32_t i = 0; i < added.count; i++)
         fill_in_addresses(globals, added.items[i], globals_find(globals, added.items[i]));
-    if (added.count) sort_regions(globals);
+    if (add_heap(globals, ((Loading *)context)->module) || added.count) sort_regions(globals);
 }
 
 bool globals_load(Globals *globals, const PtxModule *module, Diag *diag) {

@@ -53,6 +53,7 @@ typedef enum {
     FAULT_ASSERT,
     FAULT_TRAP,
     FAULT_BAD_CALL,
+    FAULT_BAD_FREE,    /* of anything but null or a live allocation */
     FAULT_BAD_BARRIER, /* a barrier's number or thread count is not valid */
     FAULT_STACK_OVERFLOW,
     FAULT_DEADLOCK,

@@ -14,6 +14,7 @@
 #define FUNCTION_WINDOW WINDOW(4)
 #define VARIABLE_WINDOW WINDOW(5)
 #define CONSTANT_WINDOW WINDOW(6)
+#define HEAP_WINDOW WINDOW(8)
 #define ARRAY_WINDOW WINDOW(7)
 
 /* Between regions: an unsigned index of -1 into 16-byte elements still lands in a gap. */
@@ -52,6 +53,7 @@ void globals_free(Globals *globals);
 /* Adds, initialised, those of the module's variables that are new. */
 bool globals_load(Globals *globals, const PtxModule *module, Diag *diag);
 const Region *globals_find(const Globals *globals, const PtxVariable *variable); /* or NULL */
+const Region *globals_heap(const Globals *globals); /* NULL unless a module declares malloc */
 
 /* Stays valid, though not complete, when more are loaded. */
 Regions globals_regions(const Globals *globals);

@@ -1,6 +1,7 @@
 #include "engine/services.h"
 
 #include "engine/faults.h"
+#include "engine/heap.h"
 #include "engine/target.h"
 #include "engine/values.h"
 #include "engine/worker.h"
@@ -51,6 +52,30 @@ static void execute_print(Group *group, const Insn *insn) {
     end_write(group, insn->dest[0], counts);
 }
 
+static const Region *heap_at(const Group *group, uint64_t address) {
+    const Region *region = region_at(group->worker->view.launch->regions, address);
+    return is_heap(region) ? region : NULL;
+}
+
+static void execute_allocate(Group *group, const Insn *insn) {
+    uint64_t *pointers = group->worker->result.wide;
+    EACH_LANE (lane, &group->active) {
+        const Region *heap = heap_at(group, group_read(group, insn->source[1], lane));
+        pointers[lane] = heap ? heap_allocate(heap, group_read(group, insn->source[0], lane)) : 0;
+    }
+    end_write(group, insn->dest[0], pointers);
+}
+
+static void execute_free(Group *group, const Insn *insn) {
+    Mask invalid = {0};
+    EACH_LANE (lane, &group->active) {
+        uint64_t pointer = group_read(group, insn->source[0], lane);
+        const Region *heap = heap_at(group, pointer);
+        if (pointer && !(heap && heap_free(heap, pointer))) mask_add(&invalid, lane);
+    }
+    if (mask_any(invalid)) raise_fault(group, insn, FAULT_BAD_FREE, &invalid, NULL);
+}
+
 static void fail_assertion(Group *group, const Insn *insn) {
     Reader reader = {group, insn, mask_next(&group->active, 0), false};
     Text condition = {0};
@@ -77,6 +102,8 @@ static void check_stack(Group *group, const Insn *insn) {
 
 bool execute_service(Group *group, const Insn *insn) {
     switch (insn->opcode) {
+    case OP_ALLOCATE: execute_allocate(group, insn); break;
+    case OP_FREE: execute_free(group, insn); break;
     case OP_PRINT: execute_print(group, insn); break;
     case OP_ASSERT_FAIL: fail_assertion(group, insn); break;
     case OP_STACK_CHECK: check_stack(group, insn); break;

@@ -51,6 +51,7 @@ void translate_kernel(Draft *draft);
 void save_across_recursion(Draft *draft);
 void order_blocks(Draft *draft);
 void define_undefined(Draft *draft);
+void contract_products(Draft *draft);
 void trace_origins(Draft *draft);
 void propagate_copies(Draft *draft);
 void merge_shared_accesses(Draft *draft);

@@ -48,6 +48,8 @@ typedef enum {
     OP_ACTIVE_MASK,
     OP_SLEEP,
 
+    OP_ALLOCATE, /* dest[0] = malloc(source[0]), from the heap at source[1] */
+    OP_FREE,
     OP_PRINT,       /* dest[0] = vprintf(source[0], source[1]) */
     OP_ASSERT_FAIL, /* source: the condition's text, the file, the line, the function */
     OP_TRAP,
@@ -77,6 +79,11 @@ typedef enum {
     ATOMIC_DECREMENT
 } AtomicKind;
 
+/* cp.async moves its bytes at once, by a store; observers count them as in flight until a wait.
+ * Commits and waits are weak fences, and a wait's `offset` is the number of groups that it spares.
+ */
+typedef enum { COPY_NONE, COPY_ISSUE, COPY_COMMIT, COPY_WAIT } CopyStep;
+
 typedef struct {
     int64_t offset;
     uint32_t origin;      /* in program->origins; NO_ORIGIN where data flow lost it */
@@ -86,6 +93,8 @@ typedef struct {
     uint8_t order, scope; /* Order, Scope */
     uint8_t atomic;       /* AtomicKind; ATOMIC_COMBINE applies insn->operation */
     bool is_plumbing;     /* lowering made it, to pass a struct or save a register across a call */
+    bool uncounted;       /* a GPU does it some other way, so the profile leaves it out */
+    uint8_t copy;         /* CopyStep */
     Issue issued;
 } MemoryOp;
 
@@ -317,6 +326,9 @@ void program_free(Program *program);
 uint32_t parameter_offset(const PtxFunction *kernel, uint32_t index);
 
 void program_dump(const Program *program, Text *out);
+
+/* Appends the families of instructions that lowering translates itself, one to a line. */
+void family_list(Text *out);
 
 /* [{file, line, function}], innermost first. `file` is a path, or null without line information;
  * `line` is then the PTX's. */

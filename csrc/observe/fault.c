@@ -11,6 +11,7 @@ Sighting fault_sighting(const Fault *fault) {
         [FAULT_ASSERT] = "assert",
         [FAULT_TRAP] = "trap",
         [FAULT_BAD_CALL] = "bad-call",
+        [FAULT_BAD_FREE] = "bad-free",
         [FAULT_BAD_BARRIER] = "bad-barrier",
         [FAULT_STACK_OVERFLOW] = "stack-overflow",
         [FAULT_DEADLOCK] = "deadlock",

@@ -211,7 +211,7 @@ void translate_cvta(Translation *t) {
     write_operand(t, operand(t, 0), type, resized(t->draft, address, class_of(type), false));
 }
 
-static Slot is_in_window(Draft *draft, Slot address, uint64_t window) {
+Slot is_in_window(Draft *draft, Slot address, uint64_t window) {
     Slot start = number(draft, CLASS_64, window - WINDOW_BYTES / 2);
     return COMPUTE(draft, "setp.lt.u64", COMPUTE(draft, "sub.s64", address, start),
                    number(draft, CLASS_64, WINDOW_BYTES));

@@ -35,8 +35,12 @@ void call_builtin(Translation *t, const PtxFunction *function) {
         emit_builtin(t, row);
         return;
     }
-    if (strstr(function->name, "cudaCDP") || strstr(function->name, "cudaLaunchDevice") ||
-        strstr(function->name, "cudaGetParameterBuffer"))
+    if (strcmp(function->name, "malloc") == 0)
+        call_malloc(t);
+    else if (strcmp(function->name, "free") == 0)
+        call_free(t);
+    else if (strstr(function->name, "cudaCDP") || strstr(function->name, "cudaLaunchDevice") ||
+             strstr(function->name, "cudaGetParameterBuffer"))
         unsupported(t, "launches from a kernel (it calls %s)", function->name);
     else
         unsupported(t, "a call to %s, which this file does not define", function->name);

@@ -169,8 +169,15 @@ static const struct {
     {"applypriority", translate_hint},
     {"griddepcontrol", translate_hint},
     {"pmevent", translate_hint},
+    {"cp", translate_copy},
+    {"mbarrier", translate_mbarrier},
+    {"wmma", translate_matrix},
     {"smemlab", translate_annotation},
 };
+
+void family_list(Text *out) {
+    for (size_t i = 0; i < COUNT_OF(families); i++) text_printf(out, "%s\n", families[i].name);
+}
 
 static void translate_unguarded(Translation *t) {
     Translator *translate = translate_operation;

@@ -103,6 +103,17 @@ uint32_t reserve_frame(Translation *t, Instance *instance, uint64_t size, uint32
 /* accesses.c */
 Insn access_at(Translation *t, Opcode opcode, const PtxOperand *address, Space space);
 void take_ordering(Translation *t, MemoryOp *memory);
+Slot is_in_window(Draft *draft, Slot address, uint64_t window);
+
+/* copies.c: whether the instruction comes from the library's cuda::memcpy_async. */
+bool is_in_memcpy_async(const Translation *t);
+
+/* mbarriers.c: tells an object that this thread's copies are over, as an arrival if it `counts`. */
+void signal_copies(Translation *t, uint32_t object_operand, Space space, bool counts);
+
+/* allocation.c */
+void call_malloc(Translation *t);
+void call_free(Translation *t);
 
 /* calls.c */
 Instance *new_instance(Translation *t, const PtxFunction *function, const PtxInstruction *call);
@@ -118,4 +129,4 @@ typedef void Translator(Translation *t);
 Translator translate_operation, translate_move, translate_compare, translate_carrying,
     translate_load, translate_store, translate_atomic, translate_fence, translate_cvta,
     translate_isspacep, translate_barrier, translate_shuffle, translate_vote, translate_match,
-    translate_redux, translate_call;
+    translate_redux, translate_call, translate_copy, translate_mbarrier, translate_matrix;

@@ -1,0 +1,112 @@
+/* Fuses multiplies into adds, as the assembler does with those that name no rounding mode. The
+ * compiler leaves it many, such as `c - a * b`, and they show in a result's last bits.
+ *
+ * A product is fused if nothing but sums in its own basic block use it, negated or not. Of two such
+ * products in one sum, the first is fused. */
+#include <stdio.h>
+#include <string.h>
+
+#include "lower/emit.h"
+
+enum { NAME_BYTES = 32 };
+
+/* A register that holds a product, or a copy or the negation of one. */
+typedef struct {
+    struct Product *product;
+    bool negated;
+} Term;
+
+typedef struct Product {
+    const char *tail; /* of its spelling: ".f32", ".ftz.f32" */
+    uint32_t block;
+    bool used_by_sum, used_otherwise;
+    Slot factors[2]; /* as they were when it was made */
+} Product;
+
+/* What follows the family in the spelling of a float instruction without a rounding mode. */
+static const char *plain_tail(const Insn *insn, const char *family) {
+    if (!is_pure(insn) || ptx_type_kind(insn->operation->result) != KIND_FLOAT) return NULL;
+    const char *spelling = insn->operation->spelling, *tail = strchr(spelling, '.');
+    bool plain = tail && tail[1] != 'r' && !strstr(tail, ".sat");
+    return plain && strncmp(spelling, family, strlen(family)) == 0 ? tail : NULL;
+}
+
+static bool is_on(const Insn *insn, const char *family, const Product *product) {
+    const char *tail = plain_tail(insn, family);
+    return tail && strcmp(tail, product->tail) == 0;
+}
+
+static void note_use(Term *terms, const uint32_t *definitions, const Insn *insn, Term used) {
+    bool negates = is_on(insn, "neg.", used.product);
+    if (is_on(insn, "add.", used.product) || is_on(insn, "sub.", used.product))
+        used.product->used_by_sum = true;
+    else if ((negates || insn->opcode == OP_MOVE) && definitions[insn->dest[0]] != NO_INSN)
+        terms[insn->dest[0]] = (Term){used.product, used.negated != negates};
+    else
+        used.product->used_otherwise = true;
+}
+
+/* By register. NULL if there is no product. */
+static Term *find_terms(Draft *draft) {
+    const Program *program = draft->program;
+    const uint32_t *definitions = sole_definitions(draft);
+    const bool *targets = branch_targets(draft);
+    Term *terms = NULL;
+    for (uint32_t i = 0, block = 0; i < program->code.count; i++) {
+        const Insn *insn = &program->code.items[i];
+        block += targets[i] || (i && has_target(insn - 1));
+        for (uint32_t s = 0; terms && s < insn->source_count; s++) {
+            Term used = terms[insn->source[s]];
+            if (!used.product) continue;
+            used.product->used_otherwise |= used.product->block != block;
+            note_use(terms, definitions, insn, used);
+        }
+        const char *tail = plain_tail(insn, "mul.");
+        if (!tail || definitions[insn->dest[0]] == NO_INSN) continue;
+        if (!terms) terms = NEW_ARRAY(draft->scratch, Term, program->slots.count);
+        Product *product = terms[insn->dest[0]].product = NEW(draft->scratch, Product);
+        *product = (Product){.tail = tail, .block = block};
+    }
+    return terms;
+}
+
+static bool is_fused(Term term) {
+    return term.product && term.product->used_by_sum && !term.product->used_otherwise;
+}
+
+static void keep_factors(Draft *draft, const Insn *multiply, Product *product) {
+    for (int i = 0; i < 2; i++) {
+        product->factors[i] = new_register(draft, slot_info(draft, multiply->source[i])->class);
+        emit_move(draft, product->factors[i], multiply->source[i]);
+    }
+}
+
+static void emit_fused(Draft *draft, const Insn *sum, uint32_t side, Term term) {
+    char fma[NAME_BYTES], neg[NAME_BYTES];
+    (void)snprintf(fma, sizeof fma, "fma.rn%s", term.product->tail);
+    (void)snprintf(neg, sizeof neg, "neg%s", term.product->tail);
+    bool subtracts = plain_tail(sum, "sub.");
+    Slot sources[OPERATION_SOURCES] = {term.product->factors[0], term.product->factors[1],
+                                       sum->source[!side]};
+    if (term.negated != (subtracts && side)) sources[0] = COMPUTE(draft, neg, sources[0]);
+    if (subtracts && !side) sources[2] = COMPUTE(draft, neg, sources[2]);
+    emit_operation(draft, operation_named(draft, fma), sum->dest[0], sources);
+}
+
+void contract_products(Draft *draft) {
+    const Term *terms = draft->program->module->is_debug ? NULL : find_terms(draft);
+    if (!terms) return;
+    Rewrite rewrite = rewrite_begin(draft);
+    for (uint32_t i = 0; i < rewrite.count; i++) {
+        const Insn *insn = rewrite_at(draft, &rewrite, i);
+        if (plain_tail(insn, "mul.") && is_fused(terms[insn->dest[0]]))
+            keep_factors(draft, insn, terms[insn->dest[0]].product);
+        bool is_sum = plain_tail(insn, "add.") || plain_tail(insn, "sub.");
+        uint32_t side = is_sum && !is_fused(terms[insn->source[0]]);
+        if (is_sum && is_fused(terms[insn->source[side]]))
+            emit_fused(draft, insn, side, terms[insn->source[side]]);
+        else
+            emit(draft, *insn);
+    }
+    rewrite_end(draft, &rewrite);
+}

@@ -1,0 +1,158 @@
+/* cp.async. The bytes move at once. The store is marked as a copy, and commits and waits become
+ * fences that order nothing, from which the race detector knows how long it is in flight. */
+#include <string.h>
+
+#include "lower/translate/translation.h"
+
+enum { WIDEST_COPY = 16 };
+
+static void emit_step(Draft *draft, CopyStep step, int64_t groups_left) {
+    emit(draft, (Insn){.opcode = OP_FENCE, .memory = {.offset = groups_left, .copy = step}});
+}
+
+static void wait_for_all(Draft *draft) {
+    emit_step(draft, COPY_COMMIT, 0);
+    emit_step(draft, COPY_WAIT, 0);
+}
+
+typedef struct {
+    Insn load, store;
+} Copy;
+
+static Copy copy_between_operands(Translation *t, uint32_t bytes) {
+    Copy copy = {access_at(t, OP_LOAD, operand(t, 1), SPACE_GLOBAL),
+                 access_at(t, OP_STORE, operand(t, 0), SPACE_SHARED)};
+    copy.load.memory.bytes = copy.store.memory.bytes = 4;
+    copy.load.memory.count = copy.store.memory.count = (uint8_t)(bytes / 4);
+    copy.store.memory.copy = COPY_ISSUE;
+    for (uint32_t i = 0; i < bytes / 4; i++) {
+        Slot word = new_register(t->draft, CLASS_32);
+        copy.load.dest[copy.load.dest_count++] = word;
+        copy.store.source[copy.store.source_count++] = word;
+    }
+    return copy;
+}
+
+/* Reads no more than `size` bytes, which may be none, and leaves zeros in place of the rest. */
+static void load_some(Translation *t, Insn whole, Slot size) {
+    Draft *draft = t->draft;
+    uint32_t bytes = access_width(&whole), partial = new_labels(t, 1), done = new_labels(t, 1);
+    emit_branch(t, COMPUTE(draft, "setp.lt.u32", size, number(draft, CLASS_32, bytes)), false,
+                partial);
+    emit(draft, whole);
+    emit_jump(t, done);
+
+    place_label(t, partial);
+    for (uint32_t i = 0; i < whole.dest_count; i++)
+        emit_move(draft, whole.dest[i], number(draft, CLASS_32, 0));
+    for (uint32_t i = 0; i < bytes - 1; i++) {
+        emit_branch(t, COMPUTE(draft, "setp.le.u32", size, number(draft, CLASS_32, i)), false,
+                    done);
+        Insn byte = whole;
+        byte.memory.offset = (int64_t)((uint64_t)byte.memory.offset + i);
+        byte.memory.bytes = byte.memory.count = byte.dest_count = 1;
+        byte.memory.uncounted = i > 0;
+        byte.dest[0] = new_register(draft, CLASS_32);
+        emit(draft, byte);
+        Slot word = whole.dest[i / 4], weight = number(draft, CLASS_32, 1U << i % 4 * 8);
+        emit_move(draft, word, COMPUTE(draft, "mad.lo.s32", byte.dest[0], weight, word));
+    }
+    place_label(t, done);
+}
+
+static uint64_t constant_at(Translation *t, uint32_t index) {
+    if (operand(t, index)->kind != OPERAND_INTEGER) malformed(t, "a constant is needed");
+    return operand(t, index)->bits;
+}
+
+static bool is_predicate(const Translation *t, const PtxOperand *operand) {
+    return operand->kind == OPERAND_REGISTER &&
+           t->instance->function->registers.items[operand->reg].type == TYPE_PRED;
+}
+
+/* cp.async.{ca|cg}.shared.global [to], [from], bytes{, bytes to read | read none}{, cache policy}
+ */
+static void translate_transfer(Translation *t) {
+    Draft *draft = t->draft;
+    uint32_t operands = t->source->operand_count - take(t, "L2::cache_hint");
+    take_starting_with(t, "L2::");
+    uint64_t bytes = constant_at(t, 2);
+    if (bytes != 4 && bytes != 8 && bytes != WIDEST_COPY)
+        malformed(t, "the size is not 4, 8 or 16");
+    if (take_space(t) != SPACE_SHARED || !take(t, "global")) malformed(t, "no such direction");
+
+    Copy copy = copy_between_operands(t, (uint32_t)bytes);
+    const PtxOperand *limit = operand(t, operands > 3 ? 3 : 2);
+    if (limit->kind == OPERAND_INTEGER && limit->bits == bytes)
+        emit(draft, copy.load);
+    else if (is_predicate(t, limit))
+        load_some(t, copy.load,
+                  COMPUTE(draft, "selp.u32", number(draft, CLASS_32, 0),
+                          number(draft, CLASS_32, bytes), read_operand(t, limit, TYPE_PRED)));
+    else
+        load_some(t, copy.load, read_operand(t, limit, TYPE_U32));
+    emit(draft, copy.store);
+}
+
+bool is_in_memcpy_async(const Translation *t) {
+    const Program *program = t->draft->program;
+    for (uint32_t at = t->draft->site; at; at = program->sites.items[at].caller) {
+        const char *path = ptx_file_path(program->module, program->sites.items[at].source.file);
+        if (path && strstr(path, "/cuda/__memcpy_async/")) return true;
+    }
+    return false;
+}
+
+static void emit_moved_on(Draft *draft, Insn access, Slot bytes) {
+    SlotClass class = slot_info(draft, access.source[0])->class;
+    access.source[0] = COMPUTE(draft, class == CLASS_64 ? "add.s64" : "add.s32", access.source[0],
+                               resized(draft, bytes, class, false));
+    access.memory.uncounted = true;
+    emit(draft, access);
+}
+
+/* cp.async.bulk [to], [from], bytes, [mbarrier]. For sm_90, cuda::memcpy_async chooses this for
+ * aligned data; the way that it does so is the only use of bulk copies that is supported. */
+static void translate_bulk(Translation *t) {
+    Draft *draft = t->draft;
+    if (!is_in_memcpy_async(t) || !take(t, "mbarrier::complete_tx::bytes") ||
+        take_space(t) != SPACE_SHARED || !take(t, "global")) {
+        unsupported_instruction(t);
+        return;
+    }
+    Copy copy = copy_between_operands(t, WIDEST_COPY);
+    Slot bytes = read_at(t, 2, TYPE_U32), copied = new_register(draft, CLASS_32);
+    uint32_t next = new_labels(t, 1), done = new_labels(t, 1);
+    emit_move(draft, copied, number(draft, CLASS_32, 0));
+    place_label(t, next);
+    emit_branch(t, COMPUTE(draft, "setp.ge.u32", copied, bytes), false, done);
+    emit_moved_on(draft, copy.load, copied);
+    emit_moved_on(draft, copy.store, copied);
+    emit_move(draft, copied,
+              COMPUTE(draft, "add.s32", copied, number(draft, CLASS_32, WIDEST_COPY)));
+    emit_jump(t, next);
+    place_label(t, done);
+    wait_for_all(draft);
+    signal_copies(t, 3, SPACE_SHARED, false);
+}
+
+void translate_copy(Translation *t) {
+    if (!take(t, "async")) {
+        unsupported_instruction(t);
+    } else if (take(t, "bulk")) {
+        translate_bulk(t);
+    } else if (take(t, "commit_group")) {
+        emit_step(t->draft, COPY_COMMIT, 0);
+    } else if (take(t, "wait_group")) {
+        emit_step(t->draft, COPY_WAIT, (uint32_t)constant_at(t, 0));
+    } else if (take(t, "wait_all")) {
+        wait_for_all(t->draft);
+    } else if (take(t, "mbarrier") && take(t, "arrive") && take(t, "b64")) {
+        wait_for_all(t->draft);
+        signal_copies(t, 0, take_space(t), take(t, "noinc"));
+    } else if (TAKE_ONE_OF(t, "ca", "cg") >= 0) {
+        translate_transfer(t);
+    } else {
+        unsupported_instruction(t);
+    }
+}
