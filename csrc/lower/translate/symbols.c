@@ -154,7 +154,9 @@ Slot kernel_parameter(Translation *t, const PtxVariable *parameter, int64_t offs
 }
 
 Home *home_of(Translation *t, const PtxVariable *variable) {
-    if (variable->function != t->instance->function) malformed(t, "another function's variable");
+    const PtxVariables *own = &t->instance->function->variables; /* an alias shares them */
+    if (variable->index >= own->count || own->items[variable->index] != variable)
+        malformed(t, "another function's variable");
     return &t->instance->homes[variable->index];
 }
 
