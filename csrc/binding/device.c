@@ -1,15 +1,13 @@
 /* The table of GPUs and the calculators that need no kernel. */
-#include "binding/binding.h"
+#include "binding/device.h"
 
-#include "device/banks.h"
 #include "device/launch_limits.h"
 #include "device/occupancy.h"
 #include "support/json.h"
 
-/* For the O& format. */
-static int to_device(PyObject *name, void *device) {
-    const char *text = PyUnicode_AsUTF8(name);
-    if (!text) return 0;
+int binding_device(PyObject *name, void *device) {
+    const char *text = NULL;
+    if (!PyArg_Parse(name, "s", &text)) return 0;
     if (device_find(text, device)) return 1;
     PyErr_SetObject(PyExc_KeyError, name);
     return 0;
@@ -37,6 +35,7 @@ static void json_device(Text *out, const Device *device) {
     FIELD(registers_per_sm);
     FIELD(registers_per_block);
     FIELD(registers_per_thread);
+    FIELD(barriers_per_sm);
     FIELD(grid_x);
 #undef FIELD
     json_uint(out, "shared_per_block", DEVICE_SHARED_PER_BLOCK);
@@ -51,7 +50,7 @@ static void json_device(Text *out, const Device *device) {
 static PyObject *device_named(PyObject *Py_UNUSED(module), PyObject *name) {
     Device device;
     Text out = {0};
-    if (!to_device(name, &device)) return NULL;
+    if (!binding_device(name, &device)) return NULL;
     json_device(&out, &device);
     return binding_records(&out);
 }
@@ -76,7 +75,7 @@ static PyObject *launch_refusal(PyObject *Py_UNUSED(module), PyObject *arguments
     LaunchRefusal refusal;
     KernelNeeds kernel = {.from_python = true};
 #define THREE(array) &(array)[0], &(array)[1], &(array)[2]
-    if (!PyArg_ParseTuple(arguments, "O&(LLL)(LLL)LLLI(III)(III)", to_device, &device,
+    if (!PyArg_ParseTuple(arguments, "O&(LLL)(LLL)LLLI(III)(III)", binding_device, &device,
                           THREE(shape.grid), THREE(shape.block), &shape.dynamic_bytes,
                           &kernel.static_bytes, &kernel.max_dynamic_bytes, &kernel.registers,
                           THREE(kernel.max_threads), THREE(kernel.required_threads)))
@@ -89,14 +88,15 @@ static PyObject *opt_in_refusal(PyObject *Py_UNUSED(module), PyObject *arguments
     Device device;
     LaunchRefusal refusal;
     long long fixed, dynamic;
-    if (!PyArg_ParseTuple(arguments, "O&LL", to_device, &device, &fixed, &dynamic)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&LL", binding_device, &device, &fixed, &dynamic))
+        return NULL;
     return verdict(opt_in_allowed(&device, (uint64_t)fixed, dynamic, &refusal), &refusal);
 }
 
 static PyObject *occupancy_limits(PyObject *Py_UNUSED(module), PyObject *arguments) {
     Device device;
     BlockNeeds needs;
-    if (!PyArg_ParseTuple(arguments, "O&LLLII", to_device, &device, &needs.threads,
+    if (!PyArg_ParseTuple(arguments, "O&LLLII", binding_device, &device, &needs.threads,
                           &needs.shared_bytes, &needs.shared_limit, &needs.registers,
                           &needs.barriers))
         return NULL;
@@ -112,25 +112,6 @@ static PyObject *occupancy_limits(PyObject *Py_UNUSED(module), PyObject *argumen
     return binding_records(&out);
 }
 
-static PyObject *warp_bank_cost(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    Device device;
-    const char *bytes;
-    Py_ssize_t length;
-    int32_t offsets[WARP_LANES] = {0};
-    WarpAccess access = {.offsets = offsets};
-    int is_load;
-    if (!PyArg_ParseTuple(arguments, "O&y#IIp", to_device, &device, &bytes, &length, &access.lanes,
-                          &access.width, &is_load))
-        return NULL;
-    if (access.width > 16) return PyErr_Format(PyExc_ValueError, "no access is that wide");
-    memcpy(offsets, bytes, MIN((size_t)length, sizeof offsets));
-    access.is_load = is_load;
-    BankRule rule = bank_rule_of(device.architecture);
-    if (!bank_rule_covers(rule, access.width)) Py_RETURN_NONE;
-    BankCost cost = bank_cost(rule, &access);
-    return Py_BuildValue("III", cost.wavefronts, cost.ideal, cost.group_lanes);
-}
-
 int bind_device(PyObject *module) {
     static PyMethodDef functions[] = {
         {"device_named", device_named, METH_O, NULL},
@@ -138,7 +119,6 @@ int bind_device(PyObject *module) {
         {"launch_refusal", launch_refusal, METH_VARARGS, NULL},
         {"opt_in_refusal", opt_in_refusal, METH_VARARGS, NULL},
         {"occupancy_limits", occupancy_limits, METH_VARARGS, NULL},
-        {"bank_cost", warp_bank_cost, METH_VARARGS, NULL},
         {0},
     };
     return PyModule_AddFunctions(module, functions);

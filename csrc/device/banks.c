@@ -16,6 +16,10 @@ static uint32_t address_of(const WarpAccess *access, uint32_t lane) {
     return access->start + (uint32_t)access->offsets[lane];
 }
 
+static uint32_t bank_of(uint32_t address) {
+    return address / WORD_BYTES % DEVICE_BANKS;
+}
+
 /* Whether each lane has the address of lane ^ distance, unless one of the two is idle. */
 static bool lanes_pair_up(const WarpAccess *access, uint32_t distance) {
     EACH_BIT (lane, access->lanes) {
@@ -40,7 +44,7 @@ static uint32_t deepest_bank(const WarpAccess *access, uint32_t lanes, uint32_t 
     uint8_t depth[DEVICE_BANKS] = {0};
     EACH_BIT (lane, lanes) {
         uint32_t address = address_of(access, lane);
-        uint32_t bank = address / WORD_BYTES % DEVICE_BANKS, row = address & -row_bytes, at = 0;
+        uint32_t bank = bank_of(address), row = address & -row_bytes, at = 0;
         while (at < depth[bank] && rows[bank][at] != row) at++;
         if (at == depth[bank]) rows[bank][depth[bank]++] = row;
         deepest = MAX(deepest, at + 1);
@@ -48,14 +52,71 @@ static uint32_t deepest_bank(const WarpAccess *access, uint32_t lanes, uint32_t 
     return deepest;
 }
 
+static uint32_t group_from(uint32_t first, uint32_t group_lanes) {
+    return FULL_WARP >> (WARP_LANES - group_lanes) << first;
+}
+
 BankCost bank_cost(BankRule rule, const WarpAccess *access) {
     /* Kepler's banks are 8 bytes wide: words i and i + 32 of an aligned 64 come out together. */
     uint32_t row_bytes = rule == BANKS_KEPLER ? 2 * ROW_BYTES : ROW_BYTES;
-    BankCost cost = {.group_lanes = group_lanes_of(rule, access)};
+    BankCost cost = {.requests = access->lanes != 0, .group_lanes = group_lanes_of(rule, access)};
     for (uint32_t first = 0; first < WARP_LANES; first += cost.group_lanes) {
-        uint32_t lanes = access->lanes & FULL_WARP >> (WARP_LANES - cost.group_lanes) << first;
+        uint32_t lanes = access->lanes & group_from(first, cost.group_lanes);
+        if (!lanes) continue;
         cost.wavefronts += deepest_bank(access, lanes, row_bytes);
-        cost.ideal += lanes != 0;
+        cost.ideal++;
     }
     return cost;
+}
+
+static BankCost cost_in_turns(BankRule rule, const WarpAccess *access) {
+    BankCost cost = {.requests = access->lanes != 0, .group_lanes = group_lanes_of(rule, access)};
+    for (uint32_t first = 0; first < WARP_LANES; first += cost.group_lanes) {
+        uint8_t waiting[DEVICE_BANKS] = {0}, most = 0;
+        EACH_BIT (lane, access->lanes & group_from(first, cost.group_lanes))
+            waiting[bank_of(address_of(access, lane))]++;
+        for (uint32_t bank = 0; bank < DEVICE_BANKS; bank++) most = MAX(most, waiting[bank]);
+        cost.wavefronts += most;
+        cost.ideal += most != 0;
+    }
+    return cost;
+}
+
+/* One round of a retried atomic: in each group, the first lane to want a bank gets it. */
+static uint32_t lanes_left_waiting(const WarpAccess *access, uint32_t group_lanes) {
+    uint32_t waiting = 0, taken[WARP_LANES] = {0};
+    EACH_BIT (lane, access->lanes) {
+        uint32_t bank = 1U << bank_of(address_of(access, lane));
+        if (taken[lane / group_lanes] & bank) waiting |= 1U << lane;
+        taken[lane / group_lanes] |= bank;
+    }
+    return waiting;
+}
+
+static BankCharge charge_retries(BankRule rule, WarpAccess access) {
+    BankCharge charge = {.own.group_lanes = group_lanes_of(rule, &access)};
+    for (; access.lanes; access.lanes = lanes_left_waiting(&access, charge.own.group_lanes)) {
+        WarpAccess reload = access;
+        reload.is_load = true;
+        BankCost load = bank_cost(rule, &reload);
+        charge.reloads.requests++;
+        charge.reloads.wavefronts += load.wavefronts;
+        charge.reloads.ideal += load.ideal;
+        charge.own.requests++;
+        charge.own.ideal += 2 * cost_in_turns(rule, &access).ideal;
+    }
+    charge.own.wavefronts = charge.own.ideal;
+    return charge;
+}
+
+BankCharge bank_charge(BankRule rule, BankManner manner, WarpAccess access) {
+    access.is_load = manner == MANNER_LOAD;
+    if (manner == MANNER_RETRIED) return charge_retries(rule, access);
+    if (manner <= MANNER_STORE) return (BankCharge){.own = bank_cost(rule, &access)};
+    BankCost cost = cost_in_turns(rule, &access);
+    if (manner == MANNER_SWAP) {
+        cost.ideal += cost.wavefronts;
+        cost.wavefronts *= 2;
+    }
+    return (BankCharge){.own = cost};
 }

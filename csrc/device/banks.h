@@ -25,9 +25,31 @@ typedef struct {
 } WarpAccess;
 
 typedef struct {
-    uint32_t wavefronts;
+    uint32_t requests, wavefronts;
     uint32_t ideal;       /* one for each group of lanes that is not idle: the rest are conflicts */
     uint32_t group_lanes; /* so many consecutive lanes are served together */
 } BankCost;
 
 BankCost bank_cost(BankRule rule, const WarpAccess *access);
+
+typedef enum {
+    MANNER_LOAD, /* also an atomic that the hardware or the assembler adds up over the warp first */
+    MANNER_STORE,
+    MANNER_ATOMIC,  /* no broadcast: the lanes of one bank take turns, even at one word */
+    MANNER_SWAP,    /* likewise, and each turn takes two wavefronts */
+    MANNER_RETRIED, /* no such instruction: lanes load and swap until each has had its turn */
+    MANNER_COUNT
+} BankManner;
+
+typedef struct {
+    BankCost own;
+    BankCost reloads; /* of MANNER_RETRIED, which the counters take for plain loads */
+} BankCharge;
+
+/* The cost of any kind of instruction. `access.is_load` is disregarded. */
+BankCharge bank_charge(BankRule rule, BankManner manner, WarpAccess access);
+
+/* Before Maxwell, a shared atomic was a loop around a lock, which is not modelled either. */
+static inline bool bank_charge_is_known(BankRule rule, BankManner manner, uint32_t width) {
+    return bank_rule_covers(rule, width) && (manner <= MANNER_STORE || rule >= BANKS_MAXWELL);
+}

@@ -23,10 +23,16 @@ _EXPORTS = {
         "UnknownNameError",
         "UnsupportedError",
     ],
+    "hardware.banks": ["bank_conflicts"],
     "hardware.devices": ["Device", "devices"],
+    "hardware.occupancy": ["occupancy"],
     "kernel": ["Kernel"],
     "launch": ["Launch"],
     "module": ["Module", "compile", "get_include", "load"],
+    "results.banks": ["BankConflicts"],
+    "results.layout": ["Layout"],
+    "results.occupancy": ["Occupancy"],
+    "results.profile": ["Advice", "Profile"],
     "results.report": ["Finding", "Report"],
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names}
@@ -47,14 +53,21 @@ if TYPE_CHECKING:
     from smemlab.errors import Timeout as Timeout
     from smemlab.errors import UnknownNameError as UnknownNameError
     from smemlab.errors import UnsupportedError as UnsupportedError
+    from smemlab.hardware.banks import bank_conflicts as bank_conflicts
     from smemlab.hardware.devices import Device as Device
     from smemlab.hardware.devices import devices as devices
+    from smemlab.hardware.occupancy import occupancy as occupancy
     from smemlab.kernel import Kernel as Kernel
     from smemlab.launch import Launch as Launch
     from smemlab.module import Module as Module
     from smemlab.module import compile as compile
     from smemlab.module import get_include as get_include
     from smemlab.module import load as load
+    from smemlab.results.banks import BankConflicts as BankConflicts
+    from smemlab.results.layout import Layout as Layout
+    from smemlab.results.occupancy import Occupancy as Occupancy
+    from smemlab.results.profile import Advice as Advice
+    from smemlab.results.profile import Profile as Profile
     from smemlab.results.report import Finding as Finding
     from smemlab.results.report import Report as Report
 else:

@@ -82,3 +82,45 @@ class Program:
         unless the status is "done"; `records` are the watcher's; and `interruption` is the
         exception that a signal handler raised, for the caller to raise.
         """
+
+def device_names() -> list[str]:
+    """The cards, and then the compute capabilities."""
+
+def device_named(name: str, /) -> Record:
+    """Raises KeyError for a name that is unknown, as do the functions below."""
+
+def launch_refusal(
+    device: str,
+    grid: Sequence[int],
+    block: Sequence[int],
+    dynamic_bytes: int,
+    static_bytes: int,
+    opt_in: int,
+    registers: int,
+    max_threads: Sequence[int],
+    required_threads: Sequence[int],
+    /,
+) -> tuple[str, str] | None:
+    """CUDA's name for the error, and a message. `opt_in` is -1 for none; other unknowns are 0."""
+
+def opt_in_refusal(
+    device: str, static_bytes: int, dynamic_bytes: int, /
+) -> tuple[str, str] | None: ...
+def occupancy_limits(
+    device: str,
+    threads: int,
+    shared_bytes: int,
+    shared_limit: int,
+    registers: int,
+    barriers: int,
+    /,
+) -> dict[str, int]:
+    """The blocks that each resource alone would let an SM hold."""
+
+def bank_costs(
+    device: str, offsets: NDArray[np.int32], width: int, manner: int, /
+) -> NDArray[np.int64] | None:
+    """(wavefronts, ideal, lanes served together) for each 32 offsets; None if there is no rule."""
+
+def profiler(device: str, /) -> object:
+    """A watcher, whose records csrc/observe/profile.h describes."""

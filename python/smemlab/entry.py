@@ -52,6 +52,12 @@ class Entry:
             layout = self.ptx().layout(self._symbol, self.device.reserved_bytes)
         return int(layout["static_bytes"])
 
+    @property
+    def is_built_for_device(self) -> bool:
+        """False for a GPU that the compiler cannot target, whose register counts are unknown."""
+        major, minor = self.device.compute_capability
+        return self.compiled.is_ptx or self.compiled.build().target == f"compute_{major}{minor}"
+
     def symbol(self, build: str = "optimized") -> str:
         return self._symbol
 
@@ -87,7 +93,8 @@ class Entry:
     def check_limits(self, grid: Dim3, block: Dim3, dynamic_bytes: int) -> None:
         record = self.record()
         may_lack_registers = math.prod(block) > _THREADS_THAT_ALWAYS_FIT
-        resources = self.compiled.resources(self._symbol) if may_lack_registers else None
+        is_limited = may_lack_registers and self.is_built_for_device
+        resources = self.compiled.resources(self._symbol) if is_limited else None
         check_launch(
             self.device,
             grid,

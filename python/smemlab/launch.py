@@ -18,6 +18,9 @@ from smemlab.plan import Execution, Plan, print_output, whole_number
 if TYPE_CHECKING:
     from smemlab.entry import Dim3
     from smemlab.kernel import Kernel
+    from smemlab.results.layout import Layout
+    from smemlab.results.occupancy import Occupancy
+    from smemlab.results.profile import Profile
     from smemlab.results.report import Report
 
 _MOST_REPEATS = 1_000_000
@@ -116,6 +119,14 @@ class Launch:
             print_output(result)
             raise_if_stopped(Execution(plan, build, packet, result))
 
+    def profile(
+        self, *args: Any, workers: int | None = None, timeout: float | None = None
+    ) -> Profile:
+        """Runs the optimised build, and counts its accesses as a GPU's counters would."""
+        from smemlab.hardware.profiling import profile
+
+        return profile(self._plan, args, workers=workers, timeout=timeout)
+
     def time(
         self,
         *args: Any,
@@ -140,6 +151,18 @@ class Launch:
             times = gpu.measure(self._plan, args, build, timeout, repeats or 25)
         self.run(*args, backend=backend, build=build, workers=workers, timeout=timeout)
         return float(np.median(times))
+
+    def layout(self) -> Layout:
+        """Where each shared variable lies in a block's memory. Nothing is executed."""
+        from smemlab.hardware.layout import layout
+
+        return layout(self._plan)
+
+    def occupancy(self, registers: int | None = None) -> Occupancy:
+        """How many of these blocks fit on an SM. `registers` replaces the count from ptxas."""
+        from smemlab.hardware.occupancy import occupancy_of
+
+        return occupancy_of(self._plan, registers)
 
     def __repr__(self) -> str:
         sizes = f"{self.grid}, {self.block}, {self.shared_bytes}"

@@ -53,7 +53,9 @@ def declaring_function(mangled: str) -> str | None:
 
 
 def _readable(mangled: str) -> str:
-    return re.sub(_ANONYMOUS + r"|\[abi:\w+\]", "", demangle(mangled))
+    text = re.sub(_ANONYMOUS + r"|\[abi:\w+\]", "", demangle(mangled))
+    is_in_c_function = mangled.startswith("_ZZ") and "(" not in text  # which lists no parameters
+    return text.replace("::", "()::", 1) if is_in_c_function else text
 
 
 def _own_name(text: str) -> str:

@@ -40,6 +40,7 @@ class Device:
     registers_per_sm: int
     registers_per_block: int
     registers_per_thread: int
+    barriers_per_sm: int | None
     max_block: tuple[int, int, int]
     max_grid: tuple[int, int, int]
 
@@ -66,7 +67,7 @@ def _device_named(name: str) -> Device:
     major, minor = record.pop("major"), record.pop("minor")
     block_xy, grid_yz = record.pop("block_xy"), record.pop("grid_yz")
     record["title"] = record["title"] or f"compute capability {major}.{minor}"
-    for figure in ("sm_count", "l1_bytes", "l2_bytes"):
+    for figure in ("sm_count", "l1_bytes", "l2_bytes", "barriers_per_sm"):
         record[figure] = record[figure] or None
     return Device(
         compute_capability=(major, minor),

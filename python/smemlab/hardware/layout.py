@@ -1,0 +1,73 @@
+"""The core's layout record, with the names and types that the user wrote."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from smemlab.compiler.names import declaring_function, user_name
+from smemlab.hardware.arguments import amount
+from smemlab.results.layout import Layout, SharedVariable
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from smemlab._core import Record
+    from smemlab.compiler import DebugInfo
+    from smemlab.hardware.devices import Device
+    from smemlab.plan import Plan
+
+
+def layout(plan: Plan) -> Layout:
+    entry, reserved_bytes = plan.entry, plan.device.reserved_bytes
+    with entry.image.wording_refusals():
+        record = entry.ptx().layout(entry.symbol(), reserved_bytes)
+        written = entry.ptx("debug").layout(entry.symbol("debug"), reserved_bytes)
+    kept = {variable["name"] for variable in record["variables"]}
+    return layout_from(
+        record,
+        amount("the size of dynamic shared memory", plan.shared_bytes),
+        kernel=entry.name,
+        device=plan.device,
+        debug_info=entry.debug_info,
+        removed=[variable for variable in written["variables"] if variable["name"] not in kept],
+    )
+
+
+def layout_from(
+    record: Record,
+    dynamic_bytes: int,
+    *,
+    kernel: str,
+    device: Device,
+    debug_info: DebugInfo,
+    removed: Iterable[Record] = (),
+) -> Layout:
+    end = record["reserved_bytes"] + record["static_bytes"] + dynamic_bytes
+    variables = [*record["variables"], *(variable | {"offset": None} for variable in removed)]
+    return Layout(
+        kernel=kernel,
+        device=device.name,
+        variables=tuple(_variable(variable, end, debug_info) for variable in variables),
+        reserved_bytes=record["reserved_bytes"],
+        static_bytes=record["static_bytes"],
+        dynamic_bytes=dynamic_bytes,
+    )
+
+
+def _variable(record: Record, end: int, debug_info: DebugInfo) -> SharedVariable:
+    symbol, offset = record["name"], record["offset"]
+    size = end - offset if record["dynamic"] and offset is not None else record["size"]
+    declared = debug_info.variables.get(symbol)
+    element = declared.type.element if declared else None
+    return SharedVariable(
+        name=declared.name if declared else user_name(symbol),
+        type=declared.type.name if declared else f"char[{record['size'] or ''}]",
+        function=declared.function if declared else declaring_function(symbol),
+        offset=offset,
+        size=size,
+        align=record["align"],
+        dynamic=record["dynamic"],
+        element_type=element.name if element else None,
+        element_size=element.size if element else None,
+        shape=declared.type.shape if declared else (),
+    )
