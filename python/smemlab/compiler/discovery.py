@@ -50,11 +50,15 @@ def _named(name: str) -> Compiler:
 def _in_package(package: str, pattern: str) -> list[Path]:
     spec = find_spec(package)
     directories = (spec and spec.submodule_search_locations) or ()
-    return [path.absolute() for each in directories for path in sorted(Path(each).glob(pattern))]
+    return [
+        path.absolute()
+        for each in directories
+        for path in sorted(Path(each).glob(pattern), reverse=True)
+    ]
 
 
 def _nvccs() -> Iterator[Compiler]:
-    for path in reversed(_in_package("nvidia", "cu[0-9]*/bin/nvcc")):
+    for path in _in_package("nvidia", "cu[0-9]*/bin/nvcc"):
         yield Nvcc(path, "NVIDIA's wheel")
     if found := shutil.which("nvcc"):
         yield Nvcc(Path(found).resolve(), "PATH")

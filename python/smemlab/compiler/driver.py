@@ -123,8 +123,9 @@ class _Run:
         paths = {path for path in included if self._is_outside(path)}
         theirs = {path for path in paths if is_under(path, installed)}
         files = {request.path: request.content} if request.is_file else {}
+        kept = self.frozen.files if self.frozen else {}
         for path in sorted(paths - theirs - set(files)):
-            files[path] = (self.frozen and self.frozen.files.get(path)) or read_limited(Path(path))
+            files[path] = kept[path] if path in kept else read_limited(Path(path))
             check_encoding(path, files[path])
         own = [*options.include_dirs, *(str(Path(path).parent) for path in files)]
         own += [request.directory] if request.directory else []

@@ -44,7 +44,12 @@ class Snapshot:
             content == (known.files[path] if path in known.files else content_of(path))
             for path, content in self.files.items()
         )
-        return same and not any(map(stamp, self.absent - known.absent))
+        newcomers = any(
+            str(place) in known.absent
+            for path in self.files.keys() - known.files.keys()
+            for place in (path, *Path(path).parents)
+        )
+        return same and not newcomers and not any(map(stamp, self.absent - known.absent))
 
     def absorb(self, other: "Snapshot") -> None:
         self.files = other.files | self.files
