@@ -102,9 +102,8 @@ static PyObject *result_of(const Launch *launch, const Outcome *outcome, PyObjec
     Text json = {0};
     json_outcome(&json, launch, outcome);
     PyObject *result = binding_records(&json);
-    PyObject *output = result ? PyUnicode_DecodeUTF8(outcome->output.bytes,
-                                                     (Py_ssize_t)outcome->output.length, "replace")
-                              : NULL;
+    const Text *printed = &outcome->output;
+    PyObject *output = result ? PyUnicode_DecodeUTF8(printed->bytes, (Py_ssize_t)printed->length, "surrogateescape") : NULL;
     if (!output || PyDict_SetItemString(result, "output", output) < 0 ||
         (interruption && PyDict_SetItemString(result, "interruption", interruption) < 0))
         Py_CLEAR(result);

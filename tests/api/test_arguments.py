@@ -332,14 +332,15 @@ class TestStructs:
         assert words in refusal(run, "job", value)
 
 
-class TestBarePtx:
-    @pytest.fixture(scope="class")
-    def bare(self, module, tmp_path_factory):
-        path = tmp_path_factory.mktemp("ptx") / "bare.ptx"
-        path.write_text(module.ptx())
-        loaded = smemlab.load(path)
-        return lambda name, *args: loaded[name][1, 1].run(*args)
+@pytest.fixture(scope="module")
+def bare(module, tmp_path_factory):
+    path = tmp_path_factory.mktemp("ptx") / "bare.ptx"
+    path.write_text(module.ptx())
+    loaded = smemlab.load(path)
+    return lambda name, *args: loaded[name][1, 1].run(*args)
 
+
+class TestBarePtx:
     def test_takes_any_array_and_what_fits(self, bare):
         single, double = np.zeros(4, np.uint8), np.zeros(1)
         bare("floats", single, 2, double, 0.1)

@@ -193,8 +193,8 @@ class TestBadSources:
             smemlab.load(SOURCE)
 
     def test_malformed_ptx_names_its_line(self, tmp_path):
-        (tmp_path / "bad.ptx").write_text(".version 8.0\n.target sm_90\n.entry }")
-        with pytest.raises(smemlab.CompileError, match=r"^bad\.ptx:3: "):
+        (tmp_path / "bad.ptx").write_text(".version 8.0\n.target sm_90\n.address_size 64\n.entry }")
+        with pytest.raises(smemlab.CompileError, match=r"^bad\.ptx:4: "):
             smemlab.load(tmp_path / "bad.ptx")
 
     def test_an_unknown_device(self):

@@ -23,11 +23,17 @@ def all_hazards(compiler):
     paths = [case.path for case in cases.HAZARDS]
     source = "#include <cooperative_groups/reduce.h>\n#include <cooperative_groups.h>\n"
     source += "".join(f'namespace {path.stem} {{\n#include "{path}"\n}}\n' for path in paths)
+    templates = [name_of(case) for case in cases.HAZARDS if "<" in case.kernel]
+    source += f"void *instances[] = {{{', '.join(f'(void *){name}' for name in templates)}}};"
     return smemlab.compile(source, compiler=compiler)
 
 
+def name_of(case):
+    return f"{case.path.stem}::{case.kernel}"
+
+
 def launch_of(case, compiler):
-    kernel = all_hazards(compiler)[f"{case.path.stem}::{case.kernel}"]
+    kernel = all_hazards(compiler)[name_of(case)]
     return kernel[case.grid, case.block, case.shared]
 
 

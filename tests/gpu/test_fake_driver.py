@@ -267,6 +267,7 @@ class TestFailures:
         for call in range(1, 1000):
             card.cards.clear()
             kernel._entry.image.on_gpus.clear()
+            gc.collect(1)  # or the last round's module might be unloaded during this one
             driver.reset()
             driver.fail(call, fake.OPERATING_SYSTEM)
             try:

@@ -16,6 +16,7 @@ _HOW_TO_GET = {
     "nvcc": "`pip install nvidia-cuda-nvcc nvidia-cuda-runtime nvidia-cuda-cccl` (Linux only)",
     "clang": "`pip install ziglang` (a clang with the PTX target, for any system)",
 }
+_HOW_TO_GET_ANY = " or ".join(_HOW_TO_GET.values())
 
 
 def find_compiler(choice: StrPath | None = None) -> Compiler:
@@ -30,7 +31,7 @@ def find_compiler(choice: StrPath | None = None) -> Compiler:
         return clang
     if nvcc:
         raise CompileError(NO_HOST_COMPILER)
-    advice = _HOW_TO_GET[name] if name else " or ".join(_HOW_TO_GET.values())
+    advice = _HOW_TO_GET.get(name, _HOW_TO_GET_ANY)
     raise CompileError(f"no {name or 'CUDA compiler'} was found; get one with {advice}")
 
 
@@ -39,7 +40,7 @@ def _named(name: str) -> Compiler:
     if found is None:
         raise CompileError(
             f"there is no compiler at {name!r}; compiler= and SMEMLAB_COMPILER take "
-            "'nvcc', 'clang' or the path of either"
+            f"'nvcc', 'clang' or the path of either. Get one with {_HOW_TO_GET_ANY}"
         )
     path, origin = Path(found).absolute(), "the path given"
     if path.name == "zig":
