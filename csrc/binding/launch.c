@@ -103,7 +103,9 @@ static PyObject *result_of(const Launch *launch, const Outcome *outcome, PyObjec
     json_outcome(&json, launch, outcome);
     PyObject *result = binding_records(&json);
     const Text *printed = &outcome->output;
-    PyObject *output = result ? PyUnicode_DecodeUTF8(printed->bytes, (Py_ssize_t)printed->length, "surrogateescape") : NULL;
+    PyObject *output = result ? PyUnicode_DecodeUTF8(printed->bytes, (Py_ssize_t)printed->length,
+                                                     "surrogateescape")
+                              : NULL;
     if (!output || PyDict_SetItemString(result, "output", output) < 0 ||
         (interruption && PyDict_SetItemString(result, "interruption", interruption) < 0))
         Py_CLEAR(result);

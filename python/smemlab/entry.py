@@ -28,6 +28,7 @@ class Entry:
         self.device = device
         self.max_dynamic_shared_bytes: int | None = None
         self.programs = Memo(self.lower)
+        self.check_limits = functools.lru_cache(self._check_limits)
         self._symbol = symbol
 
     @property
@@ -90,7 +91,9 @@ class Entry:
         check_opt_in(self.device, self.static_bytes, dynamic_bytes)
         self.max_dynamic_shared_bytes = dynamic_bytes
 
-    def check_limits(self, grid: Dim3, block: Dim3, dynamic_bytes: int) -> None:
+    def _check_limits(
+        self, grid: Dim3, block: Dim3, dynamic_bytes: int, opt_in: int | None
+    ) -> None:
         record = self.record()
         may_lack_registers = math.prod(block) > _THREADS_THAT_ALWAYS_FIT
         is_limited = may_lack_registers and self.is_built_for_device
@@ -101,7 +104,7 @@ class Entry:
             block,
             static_bytes=self.static_bytes,
             dynamic_bytes=dynamic_bytes,
-            opt_in=self.max_dynamic_shared_bytes,
+            opt_in=opt_in,
             max_threads=record["max_threads"],
             required_threads=record["required_threads"],
             registers=resources.registers if resources else None,

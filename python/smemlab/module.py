@@ -1,4 +1,7 @@
-"""Compiling a source into a Module, and finding its kernels."""
+"""Compiling a source into a Module, and finding its kernels.
+
+What launches a kernel is imported with the first kernel, which keeps a cached compile quick.
+"""
 
 from __future__ import annotations
 
@@ -6,17 +9,19 @@ import functools
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from smemlab import _core
 from smemlab.compiler import INCLUDE_DIR, Unit, same_name, user_name
-from smemlab.entry import Entry
 from smemlab.errors import ArgumentError, CompileError, UnknownNameError
 from smemlab.hardware.devices import Device, find_device
 from smemlab.image import Image, check_build
-from smemlab.kernel import Kernel
 from smemlab.names import find_symbol, kernel_names, unknown, without_arguments
-from smemlab.symbols import Symbols, Variable, variables_of
+
+if TYPE_CHECKING:
+    from smemlab.entry import Entry
+    from smemlab.kernel import Kernel
+    from smemlab.symbols import Symbols, Variable
 
 Defines = Mapping[str, object] | Iterable[str]
 StrPath = str | os.PathLike[str]
@@ -121,6 +126,8 @@ class Module:
     @property
     def symbols(self) -> Symbols:
         """The __device__ and __constant__ variables, by name, as NumPy arrays."""
+        from smemlab.symbols import Symbols
+
         return Symbols(self._images)
 
     def ptx(self, build: str = "optimized") -> str:
@@ -137,6 +144,8 @@ class Module:
                 "a launch is written module['name'][grid, block]"
             )
         if name not in self._kernels:
+            from smemlab.kernel import Kernel
+
             with self._lock:
                 self._kernels.setdefault(name, Kernel(self, self._find(name.strip())))
         return self._kernels[name]
@@ -175,6 +184,8 @@ class Module:
         return [self._image, *self._instances.copy().values()]
 
     def _variables(self) -> list[Variable]:
+        from smemlab.symbols import variables_of
+
         return [variable for image in self._images() for variable in variables_of(image, "debug")]
 
     def _find(self, name: str) -> Entry:
@@ -202,6 +213,8 @@ class Module:
 
     def _entry(self, image: Image, symbol: str, name: str) -> Entry:
         """One for each kernel however it is spelled, since an opt-in belongs to the kernel."""
+        from smemlab.entry import Entry
+
         return self._entries.setdefault(symbol, Entry(image, symbol, name, self._device))
 
     def _instantiate(self, name: str) -> Image:

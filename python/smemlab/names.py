@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
@@ -34,6 +33,8 @@ def find_symbol(wanted: str, names: Mapping[str, str], what: str) -> str | None:
 
 
 def unknown(wanted: str, names: Collection[str], what: str, file: str) -> str:
+    import difflib
+
     if not names:
         return f"{file} has no {what} named {wanted!r}, nor any other"
     nearest = difflib.get_close_matches(wanted, names, n=1)

@@ -31,18 +31,16 @@ MAX_WORKERS = 1024
 _SEEDS = 1 << 64
 # How far from an array an address can stray and still be blamed on it: any 32-bit index will.
 _STRAY_BYTES = 1 << 38
-_UNCHECKED = -1
 
 
 class Plan:
-    __slots__ = ("_checked_for", "block", "entry", "grid", "shared_bytes")
+    __slots__ = ("block", "entry", "grid", "shared_bytes")
 
     def __init__(self, entry: Entry, grid: Dim3, block: Dim3, shared_bytes: int) -> None:
         self.entry = entry
         self.grid = grid
         self.block = block
         self.shared_bytes = shared_bytes
-        self._checked_for: int | None = _UNCHECKED  # the opt-in under which it is within limits
 
     @property
     def device(self) -> Device:
@@ -51,10 +49,7 @@ class Plan:
     def bind(self, args: Sequence[Any]) -> Packet:
         """Raises whatever would refuse this launch on any backend."""
         entry = self.entry
-        opt_in = entry.max_dynamic_shared_bytes
-        if self._checked_for != opt_in:
-            entry.check_limits(self.grid, self.block, self.shared_bytes)
-            self._checked_for = opt_in
+        entry.check_limits(self.grid, self.block, self.shared_bytes, entry.max_dynamic_shared_bytes)
         return entry.signature.bind(args)
 
     def execute(

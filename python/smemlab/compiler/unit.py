@@ -6,17 +6,19 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ..errors import CompileError, CompileWarning
 from . import cache
-from .debuginfo import DebugInfo
 from .discovery import find_compiler
 from .inputs import Inputs, Snapshot, stamp
 from .options import Defines, StrPath, sort_options
 from .ptxtext import files_in, rename_files, target_of
 from .sources import MAX_PTX_BYTES, SourceFile, check_encoding, check_size, read_limited, shown_path
 from .toolchain import Capability, Compiler, Request
+
+if TYPE_CHECKING:
+    from .debuginfo import DebugInfo
 
 BUILDS = ("optimized", "debug")
 
@@ -132,8 +134,8 @@ class Unit:
         found = (build.sources.get(path or "") for build in builds or [self.build()])
         return next(filter(None, found), None)
 
-    def debug_info(self) -> DebugInfo:
-        def read(ptx: bytes) -> DebugInfo:
+    def debug_info(self) -> "DebugInfo":
+        def read(ptx: bytes) -> "DebugInfo":
             from .dwarf import read_debug_info
 
             return read_debug_info(ptx)
