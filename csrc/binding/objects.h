@@ -29,4 +29,4 @@ PyObject *refuse(PyTypeObject *own, const PtxModule *module, const Diag *diag);
 /* Raises KeyError if there is none. */
 const PtxFunction *kernel_named(const PtxModule *module, const char *name);
 
-PyObject *program_launch(PyObject *self, PyObject *const *args, Py_ssize_t count);
+PyObject *program_launch(PyObject *object, PyObject *const *args, Py_ssize_t count);
