@@ -32,12 +32,14 @@ class Entry:
         self._symbol = symbol
 
     @property
-    def compiled(self) -> Unit:
+    def unit(self) -> Unit:
         return self.image.unit
+
+    compiled = unit
 
     @property
     def debug_info(self) -> DebugInfo:
-        return self.compiled.debug_info()
+        return self.unit.debug_info()
 
     @functools.cached_property
     def signature(self) -> Signature:
@@ -57,7 +59,7 @@ class Entry:
     def is_built_for_device(self) -> bool:
         """False for a GPU that the compiler cannot target, whose register counts are unknown."""
         major, minor = self.device.compute_capability
-        return self.compiled.is_ptx or self.compiled.build().target == f"compute_{major}{minor}"
+        return self.unit.is_ptx or self.unit.build().target == f"compute_{major}{minor}"
 
     def symbol(self, build: str = "optimized") -> str:
         return self._symbol
@@ -75,7 +77,7 @@ class Entry:
         """A new program, without the `disabled` ones among _core.OPTIMISATIONS."""
         ptx = self.ptx(build)
         is_second_build = ptx is not self.ptx()
-        has_debug_info = is_second_build or self.compiled.is_ptx
+        has_debug_info = is_second_build or self.unit.is_ptx
         with self.image.wording_refusals():
             return _core.Program(
                 ptx,
@@ -97,7 +99,7 @@ class Entry:
         record = self.record()
         may_lack_registers = math.prod(block) > _THREADS_THAT_ALWAYS_FIT
         is_limited = may_lack_registers and self.is_built_for_device
-        resources = self.compiled.resources(self._symbol) if is_limited else None
+        resources = self.unit.resources(self._symbol) if is_limited else None
         check_launch(
             self.device,
             grid,
