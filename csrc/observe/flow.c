@@ -1,5 +1,10 @@
 #include "observe/flow.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "observe/objects.h"
+
 bool flow_loop_around(const Program *program, Span inner, Span *loop) {
     bool found = false;
     for (uint32_t pc = MAX(inner.start, inner.end); pc < program->code.count; pc++) {
@@ -11,4 +16,164 @@ bool flow_loop_around(const Program *program, Span inner, Span *loop) {
         found = true;
     }
     return found;
+}
+
+static uint64_t *new_bits(uint32_t count) {
+    return calloc(count / 64 + 1, sizeof(uint64_t));
+}
+
+static void bit_clear(uint64_t *bits, uint32_t index) {
+    bits[index / 64] &= ~(UINT64_C(1) << index % 64);
+}
+
+static bool ends_thread(const Insn *insn) {
+    return insn->opcode == OP_EXIT || insn->opcode == OP_TRAP || insn->opcode == OP_ASSERT_FAIL ||
+           insn->opcode == OP_BAD_CALL;
+}
+
+/* Sets the bits of the instructions that can follow the one at `pc`, and returns the last. */
+static uint32_t reach_successors(const Program *program, uint32_t pc, uint64_t *reached) {
+    const Insn *insn = &program->code.items[pc];
+    bool falls_through = insn->opcode != OP_JUMP && !ends_thread(insn);
+    if (falls_through) bit_set(reached, pc + 1);
+    if (is_branch(insn)) bit_set(reached, insn->branch.target);
+    return MAX(pc + falls_through, is_branch(insn) ? insn->branch.target : 0);
+}
+
+bool flow_in_maths_library(const Program *program, const Insn *insn) {
+    const Site *site = &program->sites.items[insn->site];
+    return site->caller && site->function && strncmp(site->function, "_Z", 2) != 0;
+}
+
+static bool has_effect(const Program *program, uint32_t pc, uint32_t branch) {
+    const Insn *insn = &program->code.items[pc];
+    if (is_branch(insn) && insn->branch.target <= pc)
+        return insn->branch.target <= branch || !flow_in_maths_library(program, insn);
+    if (insn->opcode == OP_STORE)
+        return origin_of(program, insn)->kind != ORIGIN_LOCAL ||
+               !flow_in_maths_library(program, insn);
+    return !is_pure(insn) && !is_branch(insn) && insn->opcode != OP_LOAD &&
+           insn->opcode != OP_UNDEFINED;
+}
+
+static void survey_arms(const Program *program, uint32_t branch, uint64_t *reached,
+                        uint64_t *assigned, Choice *choice) {
+    Span *steered = &choice->steered;
+    *steered = (Span){branch, branch + 1};
+    for (uint32_t pc = branch; pc < steered->end; pc++) {
+        if (pc > branch && !bit_test(reached, pc)) continue;
+        const Insn *insn = &program->code.items[pc];
+        choice->has_effects |= has_effect(program, pc, branch);
+        uint32_t last = reach_successors(program, pc, reached);
+        steered->end = MAX(steered->end, last);
+        if (is_branch(insn)) steered->start = MIN(steered->start, insn->branch.target);
+        for (uint32_t i = 0; i < insn->dest_count; i++) {
+            if (bit_test(assigned, insn->dest[i])) continue;
+            bit_set(assigned, insn->dest[i]);
+            choice->assigned[choice->assigned_count++] = insn->dest[i];
+        }
+    }
+}
+
+Choice *flow_choice(const Program *program, uint32_t branch) {
+    Choice *choice = calloc(1, sizeof *choice + program->slots.count * sizeof(Slot));
+    uint64_t *reached = new_bits(program->code.count), *assigned = new_bits(program->slots.count);
+    if (choice && reached && assigned) {
+        survey_arms(program, branch, reached, assigned, choice);
+    } else {
+        free(choice);
+        choice = NULL;
+    }
+    free(reached);
+    free(assigned);
+    return choice;
+}
+
+/* Where a loop ends as it is written. A debug build's PTX keeps the source's order. */
+typedef struct {
+    uint32_t caller; /* the site of the call that the loop is in */
+    uint32_t ptx_line, line;
+} LoopEnd;
+
+static const PtxFunction *function_at(const PtxModule *module, uint32_t ptx_line) {
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const PtxFunction *function = module->functions.items[i];
+        uint32_t count = function->instructions.count;
+        if (count && function->instructions.items[0].ptx_line <= ptx_line &&
+            ptx_line <= function->instructions.items[count - 1].ptx_line)
+            return function;
+    }
+    return NULL;
+}
+
+static LoopEnd written_end(const Program *program, const Insn *latch) {
+    LoopEnd end = {program->sites.items[latch->site].caller, latch->ptx_line, 0};
+    const PtxFunction *function = function_at(program->module, latch->ptx_line);
+    uint32_t last_line = 0;
+    for (uint32_t i = 0; function && i < function->instructions.count; i++) {
+        const PtxInstruction *instruction = &function->instructions.items[i];
+        if (instruction->location) last_line = MAX(last_line, instruction->location->source.line);
+        if (instruction->ptx_line < latch->ptx_line || !instruction->operand_count ||
+            instruction->operands[0].kind != OPERAND_LABEL)
+            continue;
+        uint32_t target = function->labels.items[instruction->operands[0].label];
+        if (target <= i && function->instructions.items[target].ptx_line <= latch->ptx_line) {
+            end.ptx_line = instruction->ptx_line;
+            end.line = last_line;
+        }
+    }
+    return end;
+}
+
+static bool is_written_before(const Program *program, const Insn *insn, LoopEnd end) {
+    for (uint32_t at = insn->site; at; at = program->sites.items[at].caller) {
+        const Site *site = &program->sites.items[at];
+        if (site->caller == end.caller)
+            return at == insn->site ? insn->ptx_line <= end.ptx_line : site->source.line <= end.line;
+    }
+    return false;
+}
+
+uint64_t *flow_sequel(const Program *program, uint32_t pc) {
+    uint64_t *sequel = new_bits(program->code.count);
+    if (!sequel) return NULL;
+    Span outermost = {pc, pc};
+    for (Span loop; flow_loop_around(program, outermost, &loop);) outermost = loop;
+    bool in_loop = outermost.end > pc;
+    uint32_t end = in_loop ? outermost.end : pc + 1;
+
+    for (uint32_t at = outermost.start; at < program->code.count; at++)
+        if (at < end || bit_test(sequel, at)) reach_successors(program, at, sequel);
+    LoopEnd written = in_loop ? written_end(program, &program->code.items[end - 1]) : (LoopEnd){0};
+    for (uint32_t at = 0; at < program->code.count; at++)
+        if (at < end || (in_loop && is_written_before(program, &program->code.items[at], written)))
+            bit_clear(sequel, at);
+    return sequel;
+}
+
+bool flow_feeds_printf(const Program *program, const Insn *store) {
+    const Insn *insn = store;
+    while (insn->opcode == OP_STORE || is_pure(insn)) insn++;
+    return insn->opcode == OP_PRINT && program->sites.items[insn->site].source.line ==
+                                           program->sites.items[store->site].source.line;
+}
+
+uint32_t flow_address_loads(const Program *program, const Insn *access, uint32_t *loads,
+                            uint32_t room) {
+    uint64_t *wanted = new_bits(program->slots.count);
+    if (!wanted) return 0;
+    bit_set(wanted, access->source[0]);
+    uint32_t count = 0;
+    for (uint32_t pc = pc_of(program, access); pc-- > 0 && count < room;) {
+        const Insn *insn = &program->code.items[pc];
+        bool feeds = false;
+        for (uint32_t i = 0; i < insn->dest_count; i++) {
+            feeds |= bit_test(wanted, insn->dest[i]);
+            bit_clear(wanted, insn->dest[i]);
+        }
+        if (feeds && is_access(insn)) loads[count++] = pc;
+        for (uint32_t i = 0; feeds && i < insn->source_count; i++) bit_set(wanted, insn->source[i]);
+    }
+    free(wanted);
+    return count;
 }

@@ -20,3 +20,30 @@ static inline bool is_branch(const Insn *insn) {
 /* The innermost loop that holds `inner` and more. An empty span stands for its first instruction.
  * False if there is none. */
 bool flow_loop_around(const Program *program, Span inner, Span *loop);
+
+/* What hangs on one conditional branch. */
+typedef struct {
+    Span steered;     /* from the branch, or the loop that it ends, to where its arms meet */
+    bool has_effects; /* it decides more than the values of registers */
+    uint32_t assigned_count;
+    Slot assigned[]; /* those registers, unless it has effects */
+} Choice;
+
+/* The caller frees it. NULL when out of memory. */
+Choice *flow_choice(const Program *program, uint32_t branch);
+
+/* A bit for each instruction that a thread can reach from `pc`, once it has left the loops around
+ * `pc`. Code that is written inside such a loop and leads only out of it, as before a `return`, is
+ * left out. The caller frees it. NULL when out of memory. */
+uint64_t *flow_sequel(const Program *program, uint32_t pc);
+
+/* In sinf() and its like, which have loops and tables but no effects. */
+bool flow_in_maths_library(const Program *program, const Insn *insn);
+
+/* Whether this store puts an argument of printf() in its place. */
+bool flow_feeds_printf(const Program *program, const Insn *store);
+
+/* The places of up to `room` loads that an access's address is computed from, as far as reading
+ * the code backward tells. Returns how many. */
+uint32_t flow_address_loads(const Program *program, const Insn *access, uint32_t *loads,
+                            uint32_t room);

@@ -22,12 +22,6 @@ static Object object_from(const char *kind, const char *name, uint64_t start, ui
     return (Object){kind, name, start, size, .base = start, .parameter = NO_PARAMETER};
 }
 
-static uint64_t distance(uint64_t address, uint64_t start, uint64_t size) {
-    int64_t offset = (int64_t)(address - start);
-    if (offset < 0) return start - address;
-    return (uint64_t)offset < size ? 0 : (uint64_t)offset - size + 1;
-}
-
 uint64_t shared_size(const Launch *launch, const Program *program, const PtxVariable *variable,
                      uint64_t offset) {
     if (!variable->is_extern) return variable->size;
@@ -47,6 +41,16 @@ static Object shared_variable(const Launch *launch, const Program *program,
                        shared_size(launch, program, variable, offset));
 }
 
+/* The variable that really lies at an address, or NULL. */
+static const char *occupant(const Program *program, uint64_t address) {
+    for (uint32_t i = 0; i < program->shared.variables.count; i++) {
+        const Placement *placed = &program->shared.variables.items[i];
+        if (!placed->appended && !distance_from(address, placed->offset, placed->variable->size))
+            return placed->variable->name;
+    }
+    return NULL;
+}
+
 static Object shared_object(const Launch *launch, const Program *program, const Touch *touch) {
     const Piece *piece = &touch->piece;
     if (piece->origin != NO_ORIGIN) {
@@ -64,7 +68,7 @@ static Object shared_object(const Launch *launch, const Program *program, const 
     for (uint32_t i = 0; i < program->shared.variables.count; i++) {
         const Placement *placed = &program->shared.variables.items[i];
         Object object = shared_variable(launch, program, placed->variable, placed->offset);
-        uint64_t away = distance(touch->address, object.start, object.size);
+        uint64_t away = distance_from(touch->address, object.start, object.size);
         if (away < least || (away && away == least)) {
             nearest = object;
             least = away;
@@ -77,7 +81,7 @@ static Object local_object(const Program *program, const Touch *touch) {
     const Origin *origin = origin_of(program, touch->insn);
     for (uint32_t i = 0; origin->kind != ORIGIN_LOCAL && i < program->origins.count; i++) {
         const Origin *other = &program->origins.items[i];
-        if (other->kind == ORIGIN_LOCAL && !distance(touch->address, other->start, other->size))
+        if (other->kind == ORIGIN_LOCAL && !distance_from(touch->address, other->start, other->size))
             origin = other;
     }
     if (origin->kind != ORIGIN_LOCAL) return object_from("unknown", NULL, 0, 0);
@@ -109,7 +113,7 @@ static const Region *nearest_region(Regions regions, uint64_t address) {
     const Region *nearest = NULL;
     uint64_t least = OVERRUN_BYTES;
     for (size_t i = 0; i < regions.count; i++) {
-        uint64_t away = distance(address, regions.items[i].address, regions.items[i].size);
+        uint64_t away = distance_from(address, regions.items[i].address, regions.items[i].size);
         if (away < least) {
             nearest = &regions.items[i];
             least = away;
@@ -174,6 +178,7 @@ void json_object_touched(Text *out, const Launch *launch, const Program *program
         json_uint(out, "frame_offset", object.origin->frame_offset);
     if (object.origin && object.origin->kind == ORIGIN_PIECE)
         json_site(out, "site", program, &(Insn){.site = object.origin->site});
+    if (touch->space == SPACE_SHARED) json_string(out, "occupant", occupant(program, touch->address));
     json_end_object(out);
     json_int(out, "offset", (int64_t)(touch->address - object.base));
 }

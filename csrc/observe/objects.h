@@ -29,6 +29,13 @@ static inline uint32_t dynamic_start(const Program *program) {
     return program->shared.reserved_bytes + program->shared.static_bytes;
 }
 
+/* 0 for an address inside these bytes, and otherwise how far away the nearest of them is. */
+static inline uint64_t distance_from(uint64_t address, uint64_t start, uint64_t size) {
+    int64_t offset = (int64_t)(address - start);
+    if (offset < 0) return start - address;
+    return (uint64_t)offset < size ? 0 : (uint64_t)offset - size + 1;
+}
+
 /* Of the variable at `offset` in the arena. An extern array reaches to the dynamic part's end. */
 uint64_t shared_size(const Launch *launch, const Program *program, const PtxVariable *variable,
                      uint64_t offset);

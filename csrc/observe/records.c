@@ -3,7 +3,7 @@
 #include "observe/flow.h"
 #include "support/json.h"
 
-static void json_dim3(Text *out, const char *key, Dim3 value) {
+void json_dim3(Text *out, const char *key, Dim3 value) {
     json_array(out, key);
     json_uint(out, NULL, value.x);
     json_uint(out, NULL, value.y);
@@ -66,6 +66,14 @@ static void record_loops(const Recorder *recorder, const Insn *insn) {
     json_end_array(out);
 }
 
+static void record_address_sources(const Recorder *recorder, const Insn *insn) {
+    uint32_t loads[8];
+    uint32_t count = flow_address_loads(recorder->program, insn, loads, COUNT_OF(loads));
+    json_array(recorder->out, "address_loads");
+    for (uint32_t i = 0; i < count; i++) json_uint(recorder->out, NULL, loads[i]);
+    json_end_array(recorder->out);
+}
+
 static void record_touch(const Recorder *recorder, const char *key, const Touch *touch) {
     if (!touch->insn) return;
     Text *out = recorder->out;
@@ -75,6 +83,7 @@ static void record_touch(const Recorder *recorder, const char *key, const Touch 
     json_dim3(out, "block", dim3_at(recorder->launch->grid, touch->block));
     json_uint(out, "thread", touch->thread);
     json_uint(out, "width", is_access(touch->insn) ? access_width(touch->insn) : 0);
+    if (is_access(touch->insn)) record_address_sources(recorder, touch->insn);
     if (touch->space != SPACE_GENERIC)
         json_object_touched(out, recorder->launch, recorder->program, touch);
     json_end_object(out);

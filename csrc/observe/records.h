@@ -4,6 +4,8 @@
 #include "observe/races.h"
 #include "observe/sightings.h"
 
+void json_dim3(Text *out, const char *key, Dim3 value);
+
 /* Where records are going, and the program that their instructions belong to. */
 typedef struct {
     Text *out;

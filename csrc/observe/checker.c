@@ -1,0 +1,126 @@
+#include "observe/checker.h"
+
+#include "observe/inspector.h"
+#include "observe/records.h"
+#include "observe/sample.h"
+#include "support/json.h"
+
+typedef struct {
+    Watcher watcher;
+    CheckOptions options;
+    const Launch *launch;
+    Sample sample;
+    Races *races;
+    Inspector **inspectors; /* one for each worker; NULL for those that never started */
+    int workers;
+} Checker;
+
+static bool watches(const Watcher *watcher, uint64_t block) {
+    return sample_has(&((const Checker *)watcher)->sample, block);
+}
+
+static bool begin(Watcher *watcher, const Launch *launch, int *workers) {
+    Checker *self = (Checker *)watcher;
+    self->launch = launch;
+    if (self->options.blocks && self->options.blocks < dim3_volume(launch->grid)) {
+        self->sample = sample_of(launch->grid, self->options.blocks);
+        watcher->watches = watches;
+    }
+    self->races = races_new(launch, workers);
+    self->inspectors = (Inspector **)calloc((size_t)*workers, sizeof(Inspector *));
+    if (self->inspectors) self->workers = *workers;
+    return self->races && self->inspectors;
+}
+
+static Observer *observer(Watcher *watcher, int worker) {
+    Checker *self = (Checker *)watcher;
+    Observer *races = races_observer(self->races, worker);
+    self->inspectors[worker] = races ? inspector_new(self->launch, &self->options, races) : NULL;
+    return self->inspectors[worker] ? &self->inspectors[worker]->observer : NULL;
+}
+
+static Touch touch_of_racer(const Checker *self, const Race *race, const Racer *racer) {
+    const Region *region = race->region;
+    /* Accesses are aligned, so the byte that they share tells where each starts. */
+    uint64_t address = (region ? region->address : 0) + race->byte;
+    address -= address % (is_access(racer->insn) ? access_width(racer->insn) : 1);
+    Touch touch = {racer->insn, racer->block, racer->thread, region ? SPACE_GLOBAL : SPACE_SHARED,
+                   .address = address};
+    for (int i = 0; !region && !touch.piece.origin && i < self->workers; i++)
+        if (self->inspectors[i])
+            touch.piece =
+                piece_meant(&self->inspectors[i]->inspection, racer->insn, (int64_t)address);
+    return touch;
+}
+
+typedef struct {
+    const Sightings *sightings;
+    const Race *races;
+    size_t race_count;
+    uint64_t blocks_checked;
+} Harvest;
+
+static void write_records(const Checker *self, const Recorder *recorder, const char *key,
+                          Harvest harvest) {
+    Text *out = recorder->out;
+    json_object(out, key);
+    json_uint(out, "blocks_checked", harvest.blocks_checked);
+    json_uint(out, "blocks_total", dim3_volume(recorder->launch->grid));
+    if (harvest.sightings->count || harvest.race_count) record_launch(recorder);
+    json_array(out, "sightings");
+    for (uint32_t i = 0; i < harvest.sightings->count; i++)
+        record_sighting(recorder, &harvest.sightings->items[i]);
+    for (size_t i = 0; i < harvest.race_count; i++) {
+        const Race *race = &harvest.races[i];
+        Touch first = touch_of_racer(self, race, &race->first);
+        Touch second = touch_of_racer(self, race, &race->second);
+        record_race(recorder, race, &first, &second);
+    }
+    json_end_array(out);
+    json_end_object(out);
+}
+
+static void report(Watcher *watcher, const Launch *launch, Text *out, const char *key) {
+    Checker *self = (Checker *)watcher;
+    Sightings all = {0};
+    Harvest harvest = {.sightings = &all};
+    for (int worker = 0; worker < self->workers; worker++) {
+        const Inspector *inspector = self->inspectors[worker];
+        if (!inspector) continue;
+        harvest.blocks_checked += inspector->blocks_checked;
+        for (uint32_t i = 0; i < inspector->inspection.sightings.count; i++)
+            sightings_add(&all, &inspector->inspection.sightings.items[i]);
+    }
+    bool complete = !self->races || races_found(self->races, &harvest.races, &harvest.race_count);
+    if (complete && !all.failed)
+        write_records(self, &(Recorder){out, launch, launch->program}, key, harvest);
+    else
+        out->failed = true;
+    sightings_free(&all);
+}
+
+void checker_preview(Watcher *checker, const Launch *launch, Text *out, const char *key) {
+    const Checker *self = (const Checker *)checker;
+    const Inspector *first = self->workers ? self->inspectors[0] : NULL;
+    Harvest harvest = {.sightings = first ? &first->inspection.sightings : &(Sightings){0}};
+    write_records(self, &(Recorder){out, launch, launch->program}, key, harvest);
+}
+
+static void free_checker(Watcher *watcher) {
+    Checker *self = (Checker *)watcher;
+    for (int worker = 0; worker < self->workers; worker++) inspector_free(self->inspectors[worker]);
+    free((void *)self->inspectors);
+    if (self->races) races_free(self->races);
+    free(self);
+}
+
+Watcher *checker_new(const CheckOptions *options) {
+    Checker *self = calloc(1, sizeof *self);
+    if (!self) return NULL;
+    self->options = *options;
+    self->watcher = (Watcher){.begin = begin,
+                              .observer = observer,
+                              .report = report,
+                              .free = free_checker};
+    return &self->watcher;
+}
