@@ -94,10 +94,24 @@ static void report(Bounds *bounds, const char *kind, const Access *access, const
     sightings_add(&bounds->inspection->sightings, &sighting);
 }
 
+static Mask check_heap(Bounds *bounds, const Access *access, const Mask *lanes) {
+    const Region *heap = access->region;
+    Mask outside = {0}, freed = {0};
+    EACH_LANE(lane, lanes) {
+        uint64_t address = heap->address + (uint64_t)lane_offset(access, lane);
+        if (heap_holds(heap, address, access_width(access->step.insn))) continue;
+        mask_add(heap_allocation_near(heap, address).freed ? &freed : &outside, lane);
+    }
+    if (mask_any(outside)) report(bounds, "out-of-bounds", access, &outside);
+    if (mask_any(freed)) report(bounds, "use-after-free", access, &freed);
+    return mask_or(outside, freed);
+}
+
 Mask bounds_check(Bounds *bounds, const Access *access, const Mask *excused) {
     const Insn *insn = access->step.insn;
     Mask lanes = mask_without(access->step.lanes, *excused), outside = {0};
     if (!mask_any(lanes) || insn->memory.is_plumbing) return outside;
+    if (access->region && is_heap(access->region)) return check_heap(bounds, access, &lanes);
 
     Extent extent = extent_for(bounds, access, lane_offset(access, mask_next(&lanes, 0)));
     if (extent.read_only && insn->opcode != OP_LOAD) {

@@ -2,6 +2,7 @@
  * whether the address is in some memory; neighbouring variables touch. */
 #pragma once
 
+#include "engine/heap.h"
 #include "observe/inspection.h"
 
 typedef struct {
@@ -23,7 +24,7 @@ void bounds_free(Bounds *bounds);
 static inline bool bounds_plainly_hold(const Bounds *bounds, const Access *access) {
     const Extent *extent = &bounds->extents[access->step.insn->memory.origin];
     if (extent->space != access->space || extent->region != access->region)
-        return access->space != SPACE_SHARED;
+        return access->region ? !is_heap(access->region) : access->space != SPACE_SHARED;
     return access->low >= extent->low && access->high <= extent->high && !extent->read_only;
 }
 

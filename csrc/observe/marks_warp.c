@@ -54,10 +54,7 @@ static Mark combined(const Round *round, uint32_t lane) {
 
 /* The usual case: no marks anywhere, and no lane that could get a new one. */
 static bool is_plain(const RegisterMarks *registers, const Exchange *exchange) {
-    if (registers->used) return false;
-    uint32_t named = FULL_WARP;
-    for (uint32_t lane = 0; lane < WARP_LANES; lane++) named &= exchange->masks[lane];
-    return (named & exchange->lanes) == FULL_WARP;
+    return !registers->used && (exchange->lanes & exchange->masks[0]) == FULL_WARP;
 }
 
 void registers_exchange(RegisterMarks *registers, const Exchange *exchange) {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "engine/heap.h"
 #include "support/json.h"
 
 #define NO_PARAMETER UINT32_MAX
@@ -126,8 +127,13 @@ static bool points_into(const Region *region, uint64_t pointer) {
     return pointer - region->address <= region->size;
 }
 
-static Object region_object(const Launch *launch, const Region *region) {
+static Object region_object(const Launch *launch, const Region *region, uint64_t address) {
     if (!region) return object_from("unknown", NULL, 0, 0);
+    if (is_heap(region)) {
+        HeapAllocation allocation = heap_allocation_near(region, address);
+        return object_from(allocation.address ? "heap" : "unknown", NULL, allocation.address,
+                           allocation.size);
+    }
     if (region->space == SPACE_PARAM)
         return object_from("parameters", NULL, region->address, region->size);
     if (region->name)
@@ -147,7 +153,7 @@ static Object global_object(const Launch *launch, const Program *program, const 
     if (!hit)
         hit = origin->kind == ORIGIN_VARIABLE ? region_at(launch->regions, origin->start)
                                               : nearest_region(launch->regions, touch->address);
-    return region_object(launch, hit);
+    return region_object(launch, hit, touch->address);
 }
 
 /* [which parameter, how far into it]: a struct may hold the pointer. */

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from smemlab.checking.rules import Rules
-from smemlab.errors import Error, HazardError, LimitError, Timeout
+from smemlab.errors import Error, HazardError, LimitError, Timeout, UnsupportedError
 from smemlab.results.report import Report
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def report_of(records: dict[str, Any], unit: Unit, rules: Rules | None = None) -> Report:
-    """For the checker's records or a fault's. Raises LimitError after endless recursion."""
+    """For the checker's records or a fault's. Raises where the fault is the emulator's limit."""
     counts = {key: records.get(key, 0) for key in ("blocks_checked", "blocks_total")}
     if not records["sightings"]:
         return Report(**counts)
@@ -26,8 +26,11 @@ def report_of(records: dict[str, Any], unit: Unit, rules: Rules | None = None) -
     rules = rules or Rules()
     scene = Scene(records, unit)
     sightings = without_consequences(scene.sightings())
-    if overflow := next((s for s in sightings if s.kind == "stack-overflow"), None):
-        raise LimitError(stops.stack_overflow(overflow, scene))
+    for sighting in sightings:
+        if sighting.kind == "stack-overflow":
+            raise LimitError(stops.stack_overflow(sighting, scene))
+        if sighting.kind == "unsupported":
+            raise UnsupportedError(stops.unsupported(sighting, scene))
     # A comment silences what happens on its line, not other lines of the same finding.
     quiet = [s for s in sightings if rules.is_commented(s.category, s.source_lines)]
     loud = [s for s in sightings if s not in quiet]
@@ -42,7 +45,7 @@ def error_for(
     if status == "faulted":
         try:
             return HazardError(report_of(fault, unit, Rules(strict=True)))
-        except LimitError as error:
+        except (LimitError, UnsupportedError) as error:
             return error
     if status == "too-much-output":
         what = "printed more than the emulator keeps (64 MiB); print from fewer threads"

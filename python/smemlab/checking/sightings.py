@@ -20,6 +20,7 @@ _CATEGORIES = {
     "arena-too-small": "out-of-bounds",
     "trap": "assert",
     "bad-call": "bad-pointer",
+    "bad-free": "bad-pointer",
     "barrier-skipped": "divergent-barrier",
     "barrier-skipped-in-loop": "divergent-barrier",
     "different-barriers": "divergent-barrier",

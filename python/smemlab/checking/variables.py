@@ -16,6 +16,7 @@ _NAMELESS = {
     "piece": "a piece of shared memory",
     "local": "local memory",
     "array": "a global array",
+    "heap": "memory from malloc()",
     "parameters": "the kernel's parameters",
 }
 
@@ -38,8 +39,8 @@ class Memory:
 
     @property
     def identity(self) -> object:
-        """All extern arrays are one memory."""
-        return "dynamic" if self.kind == "dynamic" else self
+        """All extern arrays are one memory, and so is the heap."""
+        return self.kind if self.kind in ("dynamic", "heap") else self
 
     @property
     def label(self) -> str:

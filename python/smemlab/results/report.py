@@ -133,7 +133,8 @@ def table(accesses: Iterable[Access]) -> list[str]:
     for access in accesses:
         rows.append((access.position, f"{access.who} {access.what}".strip(), access))
         rows += [("", f"  called from {call.position}", call) for call in access.calls]
-    left, middle = (max((len(row[i]) for row in rows), default=0) for i in (0, 1))
+    left = max((len(row[0]) for row in rows), default=0)
+    middle = max((len(row[1]) for row in rows), default=0)
     return [
         f"{position:{left}}  {words:{middle}}    {_printable(line.text)}".rstrip()
         for position, words, line in rows

@@ -24,6 +24,8 @@ _KINDS: dict[str, tuple[Keys, Words]] = {
     "global-race": (races.keys, races.race),
     "out-of-bounds": (addresses.keys, addresses.out_of_bounds),
     "arena-too-small": (lambda *_: ["arena"], addresses.arena_too_small),
+    "use-after-free": (_same_line, addresses.use_after_free),
+    "bad-free": (_same_line, singles.bad_free),
     "misaligned": (addresses.keys, addresses.misaligned),
     "read-only": (addresses.keys, addresses.read_only),
     "uninitialized": (undefined.keys, undefined.uninitialized),

@@ -89,7 +89,8 @@ def _extent(at: Touch, scene: Scene) -> str:
     elif not memory.is_array:
         text = f"{memory.label} is a single {memory.type.name}"
     else:
-        text = f"{memory.label} runs from {memory.element(first, size)} to {memory.element(last, size)}"
+        ends = (memory.element(offset, size) for offset in (first, last))
+        text = f"{memory.label} runs from {' to '.join(ends)}"
     if at.occupant and at.occupant != memory.name and scene.checked:
         text += f"; on a GPU this access lands in {at.occupant}, and nothing stops it"
     return text
@@ -158,6 +159,11 @@ def arena_too_small(group: list[Sighting], scene: Scene) -> Finding:
         hint=f"pass at least {needed} bytes ({_how_to_pass(needed)})",
         variable=carves[0].memory,
     )
+
+
+def use_after_free(group: list[Sighting], scene: Scene) -> Finding:
+    hint = "call free() after the last use; if threads share the memory, after a barrier"
+    return _finding(group, scene, "use after free of", "free() has given this memory back", hint)
 
 
 def misaligned(group: list[Sighting], scene: Scene) -> Finding:

@@ -81,6 +81,16 @@ def bad_call(group: list[Sighting], scene: Scene) -> Finding:
     )
 
 
+def bad_free(group: list[Sighting], scene: Scene) -> Finding:
+    return finding(
+        group,
+        [row(group[0].at, scene, "frees the pointer")],
+        title="free() of a bad pointer",
+        explanation="The pointer has been freed already, or malloc() did not return it",
+        hint="have exactly one thread free each allocation, by the pointer that malloc() gave",
+    )
+
+
 def aliasing(group: list[Sighting], scene: Scene) -> Finding:
     first = group[0]
     touches = [touch for touch in (first.third, first.other, first.at) if touch]

@@ -34,3 +34,11 @@ def stack_overflow(sighting: Sighting, scene: Scene) -> str:
         "Does the recursion reach its base case?",
     ]
     return "\n  ".join(lines)
+
+
+def unsupported(sighting: Sighting, scene: Scene) -> str:
+    lines = [
+        f"{scene.kernel} cannot be run: {sighting.facts['text']}",
+        *table([row(sighting.at, scene, "gets here")]),
+    ]
+    return "\n  ".join(lines)
