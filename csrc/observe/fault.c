@@ -13,6 +13,7 @@ Sighting fault_sighting(const Fault *fault) {
         [FAULT_BAD_CALL] = "bad-call",
         [FAULT_BAD_FREE] = "bad-free",
         [FAULT_BAD_BARRIER] = "bad-barrier",
+        [FAULT_UNSUPPORTED] = "unsupported",
         [FAULT_STACK_OVERFLOW] = "stack-overflow",
         [FAULT_DEADLOCK] = "deadlock",
     };
@@ -25,7 +26,7 @@ Sighting fault_sighting(const Fault *fault) {
         sighting.at.space = fault->space;
         sighting.at.address = fault->address;
         sighting.reach = (int64_t)(fault->address + (is_access(fault->insn) ? access_width(fault->insn) : 1));
-    } else if (fault->kind == FAULT_ASSERT) {
+    } else if (fault->kind == FAULT_ASSERT || fault->kind == FAULT_UNSUPPORTED) {
         sighting.text = fault->text;
     } else if (fault->kind == FAULT_DEADLOCK) {
         sighting.at.insn = fault->positions[0].insn;

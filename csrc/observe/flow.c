@@ -9,7 +9,7 @@ bool flow_loop_around(const Program *program, Span inner, Span *loop) {
     bool found = false;
     for (uint32_t pc = MAX(inner.start, inner.end); pc < program->code.count; pc++) {
         const Insn *insn = &program->code.items[pc];
-        if (!is_branch(insn) || insn->branch.target > inner.start) continue;
+        if (!has_target(insn) || insn->branch.target > inner.start) continue;
         /* A `continue` closes the same loop as the branch at its end. */
         if (found && insn->branch.target < loop->start) continue;
         *loop = (Span){insn->branch.target, pc + 1};
@@ -26,18 +26,12 @@ static void bit_clear(uint64_t *bits, uint32_t index) {
     bits[index / 64] &= ~(UINT64_C(1) << index % 64);
 }
 
-static bool ends_thread(const Insn *insn) {
-    return insn->opcode == OP_EXIT || insn->opcode == OP_TRAP || insn->opcode == OP_ASSERT_FAIL ||
-           insn->opcode == OP_BAD_CALL;
-}
-
 /* Sets the bits of the instructions that can follow the one at `pc`, and returns the last. */
 static uint32_t reach_successors(const Program *program, uint32_t pc, uint64_t *reached) {
     const Insn *insn = &program->code.items[pc];
-    bool falls_through = insn->opcode != OP_JUMP && !ends_thread(insn);
-    if (falls_through) bit_set(reached, pc + 1);
-    if (is_branch(insn)) bit_set(reached, insn->branch.target);
-    return MAX(pc + falls_through, is_branch(insn) ? insn->branch.target : 0);
+    if (falls_through(insn)) bit_set(reached, pc + 1);
+    if (has_target(insn)) bit_set(reached, insn->branch.target);
+    return MAX(pc + falls_through(insn), has_target(insn) ? insn->branch.target : 0);
 }
 
 bool flow_in_maths_library(const Program *program, const Insn *insn) {
@@ -47,12 +41,12 @@ bool flow_in_maths_library(const Program *program, const Insn *insn) {
 
 static bool has_effect(const Program *program, uint32_t pc, uint32_t branch) {
     const Insn *insn = &program->code.items[pc];
-    if (is_branch(insn) && insn->branch.target <= pc)
+    if (has_target(insn) && insn->branch.target <= pc)
         return insn->branch.target <= branch || !flow_in_maths_library(program, insn);
     if (insn->opcode == OP_STORE)
         return origin_of(program, insn)->kind != ORIGIN_LOCAL ||
                !flow_in_maths_library(program, insn);
-    return !is_pure(insn) && !is_branch(insn) && insn->opcode != OP_LOAD &&
+    return !is_pure(insn) && !has_target(insn) && insn->opcode != OP_LOAD &&
            insn->opcode != OP_UNDEFINED;
 }
 
@@ -66,7 +60,7 @@ static void survey_arms(const Program *program, uint32_t branch, uint64_t *reach
         choice->has_effects |= has_effect(program, pc, branch);
         uint32_t last = reach_successors(program, pc, reached);
         steered->end = MAX(steered->end, last);
-        if (is_branch(insn)) steered->start = MIN(steered->start, insn->branch.target);
+        if (has_target(insn)) steered->start = MIN(steered->start, insn->branch.target);
         for (uint32_t i = 0; i < insn->dest_count; i++) {
             if (bit_test(assigned, insn->dest[i])) continue;
             bit_set(assigned, insn->dest[i]);

@@ -20,7 +20,7 @@ typedef struct {
 uint32_t successors(const Program *program, uint32_t index, uint32_t next[2]) {
     const Insn *insn = &program->code.items[index];
     uint32_t count = 0;
-    if (is_branch(insn)) next[count++] = insn->branch.target;
+    if (has_target(insn)) next[count++] = insn->branch.target;
     if (insn->opcode != OP_JUMP && insn->opcode != OP_EXIT && index + 1 < program->code.count)
         next[count++] = index + 1;
     return count;
@@ -100,7 +100,7 @@ static const Insn *loop_end(const Program *program, const Insn *inside) {
     uint32_t index = pc_of(program, inside);
     for (uint32_t i = index; i < MIN(program->code.count, index + LOOP_REACH); i++) {
         const Insn *insn = &program->code.items[i];
-        if (is_branch(insn) && insn->branch.target <= index) return insn;
+        if (has_target(insn) && insn->branch.target <= index) return insn;
     }
     return NULL;
 }
