@@ -89,3 +89,19 @@ void translate_redux(Translation *t) {
     redux.source[redux.source_count++] = read_at(t, 1, type);
     if (redux.operation) emit_with_results(t, redux, type);
 }
+
+/* elect.sync d|p, mask   An H100 picks the lowest lane. */
+void translate_elect(Translation *t) {
+    Draft *draft = t->draft;
+    uint32_t count = 0;
+    const PtxOperand *results = elements_of(operand(t, 0), &count);
+    if (count != 2) malformed(t, "two results are needed");
+    Slot lane = special_register(t, "%laneid"), leader = new_register(draft, CLASS_32);
+    Insn lowest = warp_insn(t, WARP_REDUCE, 1);
+    lowest.operation = operation_named(draft, "min.u32");
+    lowest.source[lowest.source_count++] = lane;
+    lowest.dest[lowest.dest_count++] = leader;
+    emit(draft, lowest);
+    write_operand(t, &results[0], TYPE_B32, leader);
+    write_operand(t, &results[1], TYPE_PRED, COMPUTE(draft, "setp.eq.s32", lane, leader));
+}

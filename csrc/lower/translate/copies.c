@@ -70,6 +70,10 @@ static bool is_predicate(const Translation *t, const PtxOperand *operand) {
            t->instance->function->registers.items[operand->reg].type == TYPE_PRED;
 }
 
+static bool take_direction(Translation *t) {
+    return take(t, "global") && take_space(t) == SPACE_SHARED;
+}
+
 /* cp.async.{ca|cg}.shared.global [to], [from], bytes{, bytes to read | read none}{, cache policy}
  */
 static void translate_transfer(Translation *t) {
@@ -79,7 +83,7 @@ static void translate_transfer(Translation *t) {
     uint64_t bytes = constant_at(t, 2);
     if (bytes != 4 && bytes != 8 && bytes != WIDEST_COPY)
         malformed(t, "the size is not 4, 8 or 16");
-    if (take_space(t) != SPACE_SHARED || !take(t, "global")) malformed(t, "no such direction");
+    if (!take_direction(t)) malformed(t, "no such direction");
 
     Copy copy = copy_between_operands(t, (uint32_t)bytes);
     const PtxOperand *limit = operand(t, operands > 3 ? 3 : 2);
@@ -115,8 +119,7 @@ static void emit_moved_on(Draft *draft, Insn access, Slot bytes) {
  * aligned data; the way that it does so is the only use of bulk copies that is supported. */
 static void translate_bulk(Translation *t) {
     Draft *draft = t->draft;
-    if (!is_in_memcpy_async(t) || !take(t, "mbarrier::complete_tx::bytes") ||
-        take_space(t) != SPACE_SHARED || !take(t, "global")) {
+    if (!is_in_memcpy_async(t) || !take(t, "mbarrier::complete_tx::bytes") || !take_direction(t)) {
         unsupported_instruction(t);
         return;
     }

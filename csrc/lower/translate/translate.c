@@ -161,6 +161,7 @@ static const struct {
     {"vote", translate_vote},
     {"match", translate_match},
     {"redux", translate_redux},
+    {"elect", translate_elect},
     {"activemask", translate_active_mask},
     {"nanosleep", translate_sleep},
     {"prefetch", translate_hint},

@@ -129,4 +129,5 @@ typedef void Translator(Translation *t);
 Translator translate_operation, translate_move, translate_compare, translate_carrying,
     translate_load, translate_store, translate_atomic, translate_fence, translate_cvta,
     translate_isspacep, translate_barrier, translate_shuffle, translate_vote, translate_match,
-    translate_redux, translate_call, translate_copy, translate_mbarrier, translate_matrix;
+    translate_redux, translate_elect, translate_call, translate_copy, translate_mbarrier,
+    translate_matrix;
