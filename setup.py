@@ -32,8 +32,14 @@ RUNTIME_SUFFIX = ".dylib" if IS_MACOS else ".so"
 FLAGS = [
     "-std=c11", "-D_GNU_SOURCE", "-O2", "-g0", "-ffp-contract=off", "-fno-math-errno",
     "-fno-trapping-math", "-fno-strict-aliasing", "-fvisibility=hidden", f"-I{CSRC}",
-    "-Wall", "-Wextra", "-Wshadow", "-Wno-psabi",
+    "-Wall", "-Wextra", "-Wshadow", "-Wno-psabi", "-Wno-missing-field-initializers",
 ]  # fmt: skip
+# The lanes' loops join conditions with & and |, which need no branch; some still do not vectorise.
+CLANG_FLAGS = [
+    "-Wno-bitwise-conditional-parentheses", "-Wno-bitwise-instead-of-logical", "-Wno-pass-failed",
+    "-Wno-unknown-warning-option",
+]  # fmt: skip
+SANITIZER_FLAGS = ["-O1", "-g1", "-fno-omit-frame-pointer", "-UNDEBUG", "-DSANITIZED"]
 LIBRARIES = ["-lm", "-ldl", "-pthread"]
 
 # csrc/support/simd.c tests for the same features.
@@ -48,6 +54,7 @@ class Options(NamedTuple):
 
 
 OPENMP_PROBE = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < _OPENMP; }"
+CLANG_PROBE = "int main(void) { return __clang__; }"
 X86_PROBE = "int main(void) { return __x86_64__; }"
 
 # Apple's clang knows OpenMP but ships no runtime for it; Homebrew's libomp is one.
@@ -121,8 +128,9 @@ class BuildCore(build_ext):
 
     def compile_all(self, files: set[str]) -> dict[str, list[str]]:
         levels = {"baseline": [], **(X86_LEVELS if self.can_build(X86_PROBE) else {})}
-        at_each_level = [["-O3", f"-DSIMD_LEVEL={name}", *flags] for name, flags in levels.items()]
         common = self.options.compile
+        speed = [] if "-DSANITIZED" in common else ["-O3"]
+        at_each_level = [[*speed, f"-DSIMD_LEVEL={name}", *flags] for name, flags in levels.items()]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             jobs = {
                 file: [
@@ -163,13 +171,30 @@ class BuildCore(build_ext):
     def options(self) -> Options:
         openmp = self.find_openmp()
         options = Options([*FLAGS, *openmp.compile], [*openmp.link, *LIBRARIES])
+        if self.can_build(CLANG_PROBE):
+            options.compile.extend(CLANG_FLAGS)
         if os.environ.get("SMEMLAB_WERROR") == "1":
             options.compile.append("-Werror")
         if sanitizers := os.environ.get("SMEMLAB_SANITIZE"):
             shared = [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"]
-            options.compile.extend([*shared, "-g1", "-fno-omit-frame-pointer", "-UNDEBUG"])
+            options.compile.extend([*shared, *SANITIZER_FLAGS])
             options.link.extend(shared)
         return options
+
+
+class BuildFuzzer(BuildCore):
+    """Links the core with fuzz/ into an executable. fuzz/run.py calls this."""
+
+    ALLOCATORS = ("malloc", "calloc", "realloc", "aligned_alloc")  # see fuzz/allocator.c
+
+    def build_extensions(self) -> None:
+        harness = map(str, Path("fuzz").glob("*.c"))
+        objects = self.compile_all({*harness, *sources(leaving_out={"binding", "cuda", "runtime"})})
+        output = Path(self.build_lib, "fuzzer")
+        output.parent.mkdir(parents=True, exist_ok=True)
+        inputs = [built for each in objects.values() for built in each]
+        flags = [*self.options.link, *(f"-Wl,--wrap={name}" for name in self.ALLOCATORS)]
+        subprocess.run([*self.compiler.linker_exe, *inputs, *flags, "-o", output], check=True)
 
 
 if IS_MACOS:  # a universal Python would ask for both processors, whose SIMD levels differ
@@ -180,4 +205,4 @@ if any(CSRC.glob("runtime/*.c")):
     extensions.append(
         Extension(f"smemlab.programs.{RUNTIME}", sources(leaving_out={"binding", "cuda"}))
     )
-setup(ext_modules=extensions, cmdclass={"build_ext": BuildCore})
+setup(ext_modules=extensions, cmdclass={"build_ext": BuildCore, "build_fuzzer": BuildFuzzer})

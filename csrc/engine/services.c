@@ -45,7 +45,8 @@ static void execute_print(Group *group, const Insn *insn) {
             &(Reader){group, insn, lane, false}, group_read(group, insn->source[0], lane),
             group_read(group, insn->source[1], lane), &worker->output);
         if (worker->output.failed) give_up(worker, LAUNCH_NO_MEMORY);
-        if ((worker->run->printed_bytes += worker->output.length - before) > LIMIT_PRINTF_BYTES)
+        worker->run->printed_bytes += worker->output.length - before;
+        if (worker->run->printed_bytes > LIMIT_PRINTF_BYTES)
             give_up(worker, LAUNCH_TOO_MUCH_OUTPUT);
         if (worker->ended) return;
     }

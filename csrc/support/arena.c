@@ -91,6 +91,9 @@ void *arena_alloc(Arena *arena, size_t count, size_t size) {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
         arena_fail(arena, DIAG_NO_MEMORY, "out of memory");
+#ifdef SANITIZED /* which sees an overrun only at the end of a chunk */
+    return new_chunk(arena, bytes);
+#endif
     bytes = (bytes + alignof(max_align_t) - 1) & -alignof(max_align_t);
     if (bytes > CHUNK_BYTES / 4) return new_chunk(arena, bytes);
     if (bytes >= arena->left) {

@@ -49,7 +49,6 @@ ALWAYS_INLINE uint32_t pack_truths(const uint32_t *truths) {
 /* Lanes never read one another, so the result may overwrite a source. */
 #ifdef __clang__
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#pragma clang diagnostic ignored "-Wpass-failed"
 #else
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
