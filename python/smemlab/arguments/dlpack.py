@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from smemlab.arguments.dtypes import DType, dtype_named
-from smemlab.arguments.foreign import GpuArray, default_stream, require_contiguous
+from smemlab.arguments.foreign import GpuArray, default_stream, not_contiguous
 from smemlab.arguments.packet import Array
 
 _HOST_DEVICES = (1, 3)  # kDLCPU, kDLCUDAHost
@@ -70,7 +70,8 @@ def from_dlpack(value: Any) -> Array | GpuArray:
     steps = tuple(tensor.strides[: tensor.ndim]) if tensor.strides else None
     address = tensor.data + tensor.byte_offset
     if on_gpu:
-        require_contiguous(steps is None or _in_c_order(shape, steps), "copy it first")
+        if steps is not None and not _in_c_order(shape, steps):
+            raise not_contiguous("copy it first")
         size = math.prod(shape) * dtype.itemsize
         return GpuArray(address, size, dtype, ordinal, default_stream, capsule, writable)
     if 0 in shape:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from smemlab.arguments.packet import Array
 DEFAULT_STREAM = 0
 
 
-class GpuArray(NamedTuple):
+@dataclass(slots=True)  # quicker to make than a tuple with names, and each launch makes some
+class GpuArray:
     """A C-contiguous array in a GPU's memory."""
 
     address: int
@@ -27,15 +29,8 @@ class GpuArray(NamedTuple):
     writable: bool = True
 
 
-def adopt(value: Any) -> Array | GpuArray | None:
-    """A view of `value`'s memory, or None if it is not an array."""
-    kind: type = type(value)
-    return _adopter(kind)(value)
-
-
-def require_contiguous(is_contiguous: bool, how: str) -> None:
-    if not is_contiguous:
-        raise ValueError(f"an array on the GPU is used in place, so it must be contiguous ({how})")
+def not_contiguous(how: str) -> ValueError:
+    return ValueError(f"an array on the GPU is used in place, so it must be contiguous ({how})")
 
 
 def default_stream(_ordinal: int) -> int:
@@ -43,8 +38,11 @@ def default_stream(_ordinal: int) -> int:
 
 
 @functools.lru_cache
-def _adopter(kind: type) -> Callable[[Any], Array | GpuArray | None]:
-    """PyTorch and CuPy speak DLPack too, but asking them directly is many times faster."""
+def adopter(kind: type) -> Callable[[Any], Array | GpuArray | None]:
+    """What gives a view of such a value's memory, or None if it is not an array.
+
+    PyTorch and CuPy speak DLPack too, but asking them directly is many times faster.
+    """
     if issubclass(kind, np.ndarray):
         return np.asarray
     if issubclass(kind, np.generic):  # a number, for all that it has a buffer
@@ -68,7 +66,8 @@ def _from_protocols(value: Any) -> Array | GpuArray | None:
 
 
 def _from_cupy(array: Any) -> GpuArray:
-    require_contiguous(array.flags.c_contiguous, "cupy.ascontiguousarray(a)")
+    if not array.flags.c_contiguous:
+        raise not_contiguous("cupy.ascontiguousarray(a)")
     memory = array.data
     return GpuArray(memory.ptr, array.nbytes, array.dtype, memory.device_id, _cupy_stream, array)
 
@@ -83,7 +82,8 @@ def _from_torch(tensor: Any) -> Array | GpuArray | None:
         raise ValueError("its values are not yet in memory (t.resolve_conj().resolve_neg())")
     if not tensor.is_cuda:
         return _from_protocols(tensor.detach())
-    require_contiguous(tensor.is_contiguous(), "t.contiguous()")
+    if not tensor.is_contiguous():
+        raise not_contiguous("t.contiguous()")
     dtype = _torch_dtype(tensor.dtype)
     ordinal = tensor.get_device()
     return GpuArray(tensor.data_ptr(), tensor.nbytes, dtype, ordinal, _torch_stream, tensor)

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import struct
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from smemlab.arguments import dtypes
-from smemlab.arguments.foreign import GpuArray, adopt
+from smemlab.arguments.foreign import GpuArray, adopter
 from smemlab.arguments.packet import Array, Copy, Packet, Place, Slot, describe
 
 if TYPE_CHECKING:
     from smemlab.compiler import Type
 
 POINTER_BYTES = 8
+_put_address = struct.Struct("<Q").pack_into
 
 
 class Pointer(Slot):
@@ -36,7 +38,7 @@ class Pointer(Slot):
         if value.dtype not in self._accepted:
             self._check(value.dtype)
         if type(value) is GpuArray:
-            packet.bytes[self.span] = value.address.to_bytes(POINTER_BYTES, "little")
+            _put_address(packet.bytes, self.offset, value.address)
             packet.on_gpu.append((self, value))
             return
         flags = value.flags
@@ -48,8 +50,9 @@ class Pointer(Slot):
         return array.flags.writeable and not self.is_const
 
     def _adopt(self, value: object) -> Array | GpuArray:
+        kind: type = type(value)
         try:
-            array = adopt(value)
+            array = adopter(kind)(value)
         except (BufferError, RuntimeError, TypeError, ValueError) as error:
             raise self.refuse(f"got {describe(value)} that cannot be used: {error}") from None
         if array is None:

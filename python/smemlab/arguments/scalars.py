@@ -11,12 +11,13 @@ import numpy as np
 from smemlab.arguments.packet import Packet, Place, Slot, describe
 
 _STRUCT_CODES = {"float32": "<f", "float64": "<d"}
+_FROM_NUMPY = (np.generic, np.ndarray)
 
 
 class Scalar(Slot):
     def number(self, value: Any) -> int | float:
         """`value` as one of Python's own numbers."""
-        if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
+        if isinstance(value, _FROM_NUMPY) and value.ndim == 0:
             if value.dtype.kind in "biu":
                 return int(value)
             if "float" in value.dtype.name:  # bfloat16 is not of NumPy's kind "f"
@@ -41,10 +42,11 @@ class Integer(Scalar):
         number = self.number(value)
         if isinstance(number, float) and not number.is_integer():
             raise self.refuse(f"got {number}", "pass a whole number")
-        if int(number) not in self.values:
+        whole = int(number)
+        if whole not in self.values:
             lowest, highest = self.values[0], self.values[-1]
             raise self.refuse(f"got {number}, which is outside its range, {lowest} to {highest}")
-        return int(number)
+        return whole
 
 
 class BitField(Integer):

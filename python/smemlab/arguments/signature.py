@@ -39,6 +39,7 @@ class Signature:
         self._name = name
         self._size: int = kernel["parameter_bytes"]
         self._slots = _parameter_slots(kernel["parameters"], declared)
+        self._puts = list(enumerate(slot.put for slot in self._slots))
         self.parameters = tuple(Parameter(s.place.name, s.place.type) for s in self._slots)
         self.pointers = {p.offset: p for slot in self._slots for p in slot.pointers()}
 
@@ -49,8 +50,8 @@ class Signature:
         if len(args) != len(self._slots):
             raise self._wrong_count(len(args))
         packet = Packet(self._size)
-        for position, slot in enumerate(self._slots):
-            slot.put(args[position], packet)
+        for position, put in self._puts:
+            put(args[position], packet)
         if packet.copies:
             refuse_lost_stores(packet, self.pointers)
         return packet

@@ -59,10 +59,12 @@ def _launch(
     repeats: int,
 ) -> Any:
     entry = plan.entry
+    if build != "optimized":
+        check_build(build)
     limit = 0.0 if timeout is None else seconds(timeout)
     try:
         ordinal, stream, other_streams = _whereabouts(packet)
-        loaded = _loaded(entry, ordinal, build)
+        loaded = entry.image.on_gpus.get((ordinal, build)) or _load(entry, ordinal, build)
         for other in other_streams:
             loaded.gpu.drain(other, limit)
         call = (
@@ -103,19 +105,13 @@ def _whereabouts(packet: Packet) -> tuple[int, int, set[int]]:
                 f"{array.ordinal}; move them to one"
             )
         if array.current_stream is not first.current_stream:
-            others.add(array.current_stream(ordinal))
-    others.discard(stream)
+            others |= {array.current_stream(ordinal)} - {stream}
     return ordinal, stream, others
 
 
-def _loaded(entry: Entry, ordinal: int, build: str) -> Loaded:
-    on_gpus = entry.image.on_gpus
-    if build != "optimized":
-        check_build(build)
-    key = (ordinal, build)
-    if key not in on_gpus:
-        on_gpus.setdefault(key, Loaded(cards[ordinal], entry.image, build))
-    return on_gpus[key]
+def _load(entry: Entry, ordinal: int, build: str) -> Loaded:
+    loaded = Loaded(cards[ordinal], entry.image, build)
+    return entry.image.on_gpus.setdefault((ordinal, build), loaded)
 
 
 def _host_transfers(
