@@ -26,6 +26,7 @@ extern "C" __global__ void add(const float *a, float *b, int n) {
 }"""
 LAUNCHES = 5000
 REPEATS = 100
+RULE = "\n|---|---|---|---|"
 
 
 def per_launch(launch: Callable[[], object]) -> float:
@@ -45,11 +46,19 @@ def launch_overheads() -> None:
     if importlib.util.find_spec("torch"):
         torch = importlib.import_module("torch")
         libraries["PyTorch"] = (torch.ones(32).cuda(), torch.zeros(32).cuda())
-    print("| a warm launch | smemlab, µs | RawKernel, µs | ratio |\n|---|---|---|---|")
+    print("| a warm launch | smemlab, µs | RawKernel, µs | ratio |" + RULE)
     for library, arrays in libraries.items():
         for wait, baseline in baselines.items():
             seconds = per_launch(partial(ours.run, *arrays, 32, backend="cuda", wait=wait))
-            row(f"{library} arrays, {'waited for' if wait else 'only queued'}", seconds, baseline)
+            name = f"{library} arrays, {'waited for' if wait else 'only queued'}"
+            print(row(name, seconds, baseline))
+
+
+def built_by_smemlab(module: smemlab.Module, name: str) -> Any:
+    entry = module[name]._entry
+    loaded = cupy.cuda.Module()
+    loaded.load(entry.unit.cubin())
+    return loaded.get_function(entry.symbol())
 
 
 def built_by_nvcc() -> Any:
@@ -88,18 +97,21 @@ def timed_by_smemlab(module: smemlab.Module, workload: Workload) -> float:
 
 
 def kernel_times() -> None:
+    """Both builds are timed in one way. `launch.time` also restores the output between runs."""
     ours, theirs = smemlab.load(CLASSIC), built_by_nvcc()
-    print("\n| kernel | `launch.time`, µs | built by nvcc, µs | ratio |\n|---|---|---|---|")
+    print("\n| kernel | our build, µs | nvcc's, µs | ratio | `launch.time`, µs |" + RULE + "---|")
     for workload in SUITES["classic"]:
         output = cupy.zeros(workload.output_size, workload.dtype)
         arguments = (*map(cupy.asarray, workload.inputs()), output, np.int32(workload.n))
         baseline = timed_by_cupy(theirs.get_function(workload.name), workload, arguments)
-        row(workload.name, timed_by_smemlab(ours, workload), baseline)
+        seconds = timed_by_cupy(built_by_smemlab(ours, workload.name), workload, arguments)
+        micros = timed_by_smemlab(ours, workload) * 1e6
+        print(row(workload.name, seconds, baseline), f"{micros:.1f} |")
 
 
 def bank_conflicts() -> None:
     workload, padded = WORKLOADS["transpose"], CLASSIC.read_text()
-    print("\n| transpose | shared wavefronts | conflicts | µs |\n|---|---|---|---|")
+    print("\n| transpose | shared wavefronts | conflicts | µs |" + RULE)
     for tile in ("[TILE][TILE + 1]", "[TILE][TILE]"):
         module = smemlab.compile(padded.replace("[TILE][TILE + 1]", tile))
         [data] = workload.inputs()
@@ -110,8 +122,8 @@ def bank_conflicts() -> None:
         print(f"| `tile{tile}` | {wavefronts:,} | {profile.conflicts:,} | {micros:.1f} |")
 
 
-def row(name: str, ours: float, theirs: float) -> None:
-    print(f"| {name} | {ours * 1e6:.1f} | {theirs * 1e6:.1f} | {ours / theirs:.2f} |")
+def row(name: str, ours: float, theirs: float) -> str:
+    return f"| {name} | {ours * 1e6:.1f} | {theirs * 1e6:.1f} | {ours / theirs:.2f} |"
 
 
 if __name__ == "__main__":

@@ -64,8 +64,7 @@ static PyObject *connect_gpu(PyObject *self, PyObject *Py_UNUSED(none)) {
     return error.step ? raise_failure(Py_TYPE(self), &error) : Py_NewRef(Py_None);
 }
 
-/* It fails where the context is lost or inherited, and the module with it: nothing is left to do.
- */
+/* It fails where the context is lost or inherited, and the module with it: no more is needed. */
 static void unload(LoadedModule *loaded) {
     CudaError error = {0};
     RELEASED(gpu_unload(gpu_of(loaded->owner), loaded->module, &error));

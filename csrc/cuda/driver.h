@@ -42,6 +42,7 @@ enum { CUDA_SUCCESS = 0, CUDA_NOT_FOUND = 500, CUDA_NOT_READY = 600 };
     X(cuLaunchKernel, "",                                                                          \
       (CudaFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,         \
        CudaStream, void **, void **))                                                              \
+    X(cuLaunchHostFunc, "", (CudaStream, void (*)(void *), void *))                                \
     X(cuStreamQuery, "", (CudaStream))                                                             \
     X(cuStreamSynchronize, "", (CudaStream))                                                       \
     X(cuEventCreate, "", (CudaEvent *, unsigned))                                                  \

@@ -12,6 +12,7 @@
 #define INTERRUPT_SECONDS 0.05
 
 enum { TIMED_AT_ONCE = 32 };
+#define QUEUEING_SECONDS 0.002 /* ample for that many runs */
 
 typedef enum { WAIT_FOR_STREAM, WAIT_FOR_LEFT_RUNNING } Awaited;
 
@@ -107,12 +108,18 @@ typedef struct {
     CudaEvent before, after;
 } Stopwatch;
 
-/* The runs are all queued before any is waited for. An idle GPU would start the clock at once,
+static void hold_stream(void *unused) {
+    (void)unused;
+    platform_sleep(QUEUEING_SECONDS);
+}
+
+/* The stream is held back until the runs are all queued. An idle GPU would start the clock at once,
  * and then count the time that the launch takes to reach it. */
 static bool time_batch(GpuLaunch *launch, const Stopwatch *watches, float *milliseconds,
                        size_t count, CudaError *error) {
     const Gpu *gpu = launch->gpu;
     CudaStream stream = launch->transfers.stream;
+    if (!GPU_CALL(gpu, error, cuLaunchHostFunc, stream, hold_stream, NULL)) return false;
     for (size_t i = 0; i < count; i++)
         if (!GPU_CALL(gpu, error, cuEventRecord, watches[i].before, stream) ||
             !start(launch, error) ||

@@ -132,6 +132,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned 
                         void **parameters, void **extra)
     CALL(1, memcpy(fake.sizes, (unsigned[]){gx, gy, gz, bx, by, bz}, sizeof fake.sizes),
          fake.dynamic_bytes = dynamic_bytes, fake.stream = (size_t)stream, result = launch(extra))
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *argument) CALL(1)
 CUresult cuStreamQuery(CUstream stream) CALL(1, fake.queried |= (size_t)stream, result = progress())
 CUresult cuStreamSynchronize(CUstream stream) CALL(1)
 CUresult cuEventCreate(CUevent *event, unsigned flags)

@@ -22,6 +22,10 @@ struct Span { float *data; int n; };
 __global__ void scaled(float *a) { a[threadIdx.x] *= scale; launches = hidden[1]++; }
 __global__ void through(float *a, const float *b) { a[1] = 5; a[2] = *(volatile float *)b; }
 __global__ void fill(Span s, char pad, double value) { s.data[s.n - 1] = value + pad; }
+__global__ void dawdle(int *out, int milliseconds) {
+    for (int i = 0; i < milliseconds; i++) __nanosleep(1000000);
+    *out = milliseconds;
+}
 __global__ void big(int *out, int n) {
     extern __shared__ int s[];
     s[n - 1 - threadIdx.x] = threadIdx.x;
@@ -114,6 +118,31 @@ def test_time_leaves_one_run(twice):
     a = np.ones(1 << 20, np.float32)
     assert 1e-6 < twice[4096, 256].time(a, a.size, backend="cuda") < 1e-2
     assert (a == 2).all()
+
+
+def test_the_launch_after_a_timeout_works(module):
+    out = np.zeros(1, np.int32)
+    with pytest.raises(smemlab.Timeout):
+        module["dawdle"][1, 1].run(out, 300, backend="cuda", timeout=0.01)
+    assert out[0] == 0
+    module["dawdle"][1, 1].run(out, 1, backend="cuda")
+    assert out[0] == 1
+
+
+def test_the_launch_after_running_out_of_memory_works(twice, tmp_path):
+    sparse = np.memmap(tmp_path / "sparse", np.float32, "w+", shape=1 << 37)
+    with pytest.raises(smemlab.BackendError, match="too little free memory"):
+        twice[1, 1].run(sparse, 1, backend="cuda")
+    (tmp_path / "sparse").unlink()
+    a = np.ones(1, np.float32)
+    twice[1, 1].run(a, 1, backend="cuda")
+    assert a[0] == 2
+
+
+def test_a_hidden_card_is_the_reason_given():
+    command = [sys.executable, "-c", "import smemlab; print(smemlab.backends()['cuda'].reason)"]
+    reason = subprocess.check_output(command, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
+    assert b"CUDA_ERROR_NO_DEVICE" in reason
 
 
 def test_threads_launch_at_once(twice):
