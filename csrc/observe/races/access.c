@@ -60,6 +60,19 @@ static bool enter_in_journal(Detector *detector, Journal *journal, const Footpri
     return true;
 }
 
+void record_store_again(Detector *detector, const Insn *store, uint32_t thread, uint64_t offset) {
+    if (!detector->shared_journal.closed) close_journal(detector, &detector->shared_journal);
+    const uint32_t width = access_width(store);
+    Visit visit = {.slice = {SHARED_WINDOW + offset, byte_range(offset % LINE_BYTES, width), 0, 1},
+                   .insn = pc_of(detector->survey->program, store),
+                   .shift = (uint32_t)__builtin_ctz(width),
+                   .role = ROLE_WRITES,
+                   .thread = thread,
+                   .time = detector->order ? detector->order->now[thread / WARP_LANES] : 0,
+                   .replayed = true};
+    visit_interval(detector, &visit);
+}
+
 /* The lists of layers of a region's lines, or NULL. Pages that are never touched cost nothing. */
 static Layer **grid_lines(Detector *detector, const Region *region) {
     _Atomic(Layer **) *place =
@@ -82,8 +95,7 @@ static pthread_mutex_t *lock_page(Races *races, pthread_mutex_t *held, uint64_t 
     return needed;
 }
 
-/* What each lane stores, side by side as in memory. */
-static const uint8_t *stored_values(Detector *detector, const Step *step) {
+const uint8_t *stored_values(Detector *detector, const Step *step) {
     const Insn *insn = step->insn;
     size_t bytes = insn->memory.bytes;
     for (size_t element = 0; element < insn->memory.count; element++) {

@@ -20,6 +20,7 @@ static void on_block_begins(Observer *observer, const BlockView *block) {
     detector->interval_history.block = detector->grid_history.block = block->number;
     begin_interval(detector, detector->survey->parts[0].ahead);
     if (detector->order) order_begin_block(detector->order, block);
+    if (detector->flights) flights_begin_block(detector->flights);
 }
 
 static void on_block_ends(Observer *observer, bool completed) {
@@ -46,6 +47,7 @@ static void on_access(Observer *observer, const Access *access) {
     bool within = false;
     bool across = false;
     if (access->space == SPACE_SHARED) {
+        if (UNLIKELY(detector->flights)) flights_access(detector, access);
         within = part->memories & SHARED_MEMORIES & contested(part->role, &detector->interval);
     } else if (access->space == SPACE_GLOBAL && access->region->writable) {
         Memories memory = region_memory(survey->launch, access->region);
@@ -72,7 +74,12 @@ static void on_atomic(Observer *observer, const Access *access, uint32_t lane, u
 }
 
 static void on_fence(Observer *observer, const Step *step) {
-    order_fence(((Detector *)observer)->order, step);
+    Detector *detector = (Detector *)observer;
+    if (step->insn->memory.copy) {
+        if (detector->flights) flights_step(detector, step);
+    } else if (detector->survey->hands_off) {
+        order_fence(detector->order, step);
+    }
 }
 
 static void on_arrive(Observer *observer, const Step *step) {
@@ -133,12 +140,16 @@ Observer *races_observer(Races *races, int worker) {
         detector->order = order_new(survey);
         if (!detector->order) return NULL;
     }
+    if (survey->copied) {
+        detector->flights = flights_new(survey->launch);
+        if (!detector->flights) return NULL;
+    }
     set_up_histories(detector);
     detector->observer = (Observer){.block_begins = on_block_begins,
                                     .block_ends = on_block_ends,
                                     .access = on_access,
                                     .atomic = survey->hands_off ? on_atomic : NULL,
-                                    .fence = survey->hands_off ? on_fence : NULL,
+                                    .fence = on_fence,
                                     .arrive = on_arrive,
                                     .release = on_release,
                                     .exchange = survey->syncs_warps ? on_exchange : NULL};
@@ -177,6 +188,7 @@ bool races_found(Races *races, const Race **found, size_t *count) {
 static void detector_free(Detector *detector) {
     if (!detector) return;
     order_free(detector->order);
+    free(detector->flights);
     tally_free(&detector->tally);
     table_free(&detector->interval_lines);
     pool_free(&detector->interval_history.pool);

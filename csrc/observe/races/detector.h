@@ -4,13 +4,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "observe/races/flights.h"
 #include "observe/races/history.h"
 #include "observe/races/journal.h"
 
 /* Each lock guards every LOCKS-th page of the grid's history. */
 enum { LOCKS = 64, LOCKED_PAGE_BYTES = 4096, WIDEST_ACCESS = INSN_DESTS * 8 };
-
-typedef struct Detector Detector;
 
 struct Races {
     Survey survey;
@@ -29,7 +28,8 @@ struct Detector {
     Races *races;
     const Survey *survey;
     const BlockView *block;
-    Ordering *order; /* NULL if __syncthreads() is all that the kernel has */
+    Ordering *order;  /* NULL if __syncthreads() is all that the kernel has */
+    Flights *flights; /* NULL if it has no asynchronous copy */
     Tally tally;
 
     /* The interval is the time since the last barrier of the whole block. */
@@ -45,3 +45,9 @@ struct Detector {
 
 /* Looks for the races of an access within its block, between blocks, or both. */
 void detect_races(Detector *detector, const Access *access, bool within, bool across);
+
+/* Notes a thread's store to shared memory once more, at the present time, without judging it. */
+void record_store_again(Detector *detector, const Insn *store, uint32_t thread, uint64_t offset);
+
+/* What each lane stores, side by side as in memory. Valid until the next call. */
+const uint8_t *stored_values(Detector *detector, const Step *step);

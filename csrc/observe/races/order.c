@@ -235,10 +235,10 @@ static bool skips_blocks(const Ordering *order) {
 }
 
 /* CUDA's own samples put no fence after the atomic or the volatile load that finds a flag set.
- * Code that spells out "relaxed" is held to the rule. */
+ * Code that spells out "relaxed" or "release" is held to the rule. */
 void order_acquire(Ordering *order, const Insn *insn, uint32_t thread, uint64_t address) {
-    bool relaxed = insn->opcode == OP_LOAD && insn->memory.order == ORDER_RELAXED;
-    Knowledge kind = relaxed ? GLIMPSED : KNOWN;
+    Order without_acquire = insn->opcode == OP_LOAD ? ORDER_RELAXED : ORDER_RELEASE;
+    Knowledge kind = insn->memory.order == without_acquire ? GLIMPSED : KNOWN;
     learn(order, kind, thread, table_get(&order->block_signals, address));
     if (is_shared_address(address)) return;
     learn(order, kind, thread,

@@ -44,7 +44,7 @@ static Memories memories_of(const Launch *launch, const Insn *insn) {
 }
 
 static bool releases(const Insn *insn) {
-    if (insn->opcode == OP_FENCE) return true;
+    if (insn->opcode == OP_FENCE) return !insn->memory.copy;
     return is_access(insn) && insn->memory.order >= ORDER_RELEASE;
 }
 
@@ -86,6 +86,7 @@ static void read_instructions(Survey *survey, Notes *notes) {
         if (!is_access(insn)) continue;
         part->memories = memories_of(survey->launch, insn);
         if (part->memories) part->role = stated_role(insn);
+        if (insn->memory.copy) survey->copied |= part->memories;
         if (insn->opcode == OP_ATOMIC && insn->memory.atomic == ATOMIC_CAS)
             notes->swapped |= part->memories;
     }
@@ -141,6 +142,8 @@ static bool look_ahead(Survey *survey, bool barriers_divide) {
         if (insn->opcode == OP_BARRIER && barriers_divide && is_whole_barrier(program, insn))
             continue;
         Usage ahead = usage_of(&survey->parts[i]);
+        if (insn->opcode == OP_FENCE && insn->memory.copy == COPY_WAIT)
+            ahead.writes = survey->copied;
         uint32_t next[2];
         for (uint32_t count = successors(program, i, next); count-- > 0;)
             ahead = usage_join(ahead, survey->parts[next[count]].ahead);

@@ -34,10 +34,11 @@ typedef struct {
 typedef struct {
     const Launch *launch;
     const Program *program;
-    Part *parts;    /* one for each instruction */
-    Usage grid;     /* as one block sees the others */
-    bool fences;    /* it has a fence or a release */
-    bool hands_off; /* and a write that publishes to a read that acquires */
+    Part *parts;     /* one for each instruction */
+    Usage grid;      /* as one block sees the others */
+    Memories copied; /* into, by asynchronous copies */
+    bool fences;     /* it has a fence or a release */
+    bool hands_off;  /* and a write that publishes to a read that acquires */
     bool hands_off_across_blocks;
     bool syncs_warps;    /* __syncwarp() */
     bool splits_barrier; /* bar.arrive, or a barrier for some of the block */
