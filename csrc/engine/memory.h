@@ -14,8 +14,8 @@
 #define FUNCTION_WINDOW WINDOW(4)
 #define VARIABLE_WINDOW WINDOW(5)
 #define CONSTANT_WINDOW WINDOW(6)
-#define HEAP_WINDOW WINDOW(8)
 #define ARRAY_WINDOW WINDOW(7)
+#define HEAP_WINDOW (ARRAY_WINDOW - WINDOW_BYTES / 4)
 
 /* Between regions: an unsigned index of -1 into 16-byte elements still lands in a gap. */
 #define REGION_SPACING (UINT64_C(1) << 37)

@@ -1,5 +1,7 @@
 /* A recursive call reuses its caller's registers, so those still needed afterwards are stored in
  * the frame before it and loaded again after it. */
+#include <string.h>
+
 #include "lower/emit.h"
 #include "lower/flow.h"
 
@@ -8,7 +10,7 @@ enum { SAVED_BYTES = 8 };
 static Indices registers_to_save(Draft *draft, const Flow *flow, const RecursiveCall *call,
                                  RegisterSet *live) {
     const Insn *code = draft->program->code.items;
-    const BasicBlock *block = &flow->blocks.items[flow->block_of[call->returned_at - 1]];
+    const BasicBlock *block = &flow->blocks.items[flow->block_of[call->returned_at]];
     live_after_block(flow, block, live);
     for (uint32_t i = block->end; i-- > call->restore_at;) live_before(draft, &code[i], live);
     for (uint32_t i = call->returned_at; i < call->restore_at; i++) {
@@ -44,18 +46,35 @@ static void transfer_all(Draft *draft, const RecursiveCall *call, const Indices 
         transfer(draft, saved->items[i], call->save_offset + i * SAVED_BYTES);
 }
 
+/* For each call. Liveness is found on a copy of the code that steps over the calls: what is needed
+ * after a later call must outlive an earlier one too, though the callee in between assigns it. */
+static Indices *find_saved(Draft *draft) {
+    Program *program = draft->program;
+    const RecursiveCall *calls = draft->recursive_calls.items;
+    uint32_t count = draft->recursive_calls.count;
+    Insn *code = program->code.items, *copy = NEW_ARRAY(draft->scratch, Insn, program->code.count);
+    program->code.items = memcpy(copy, code, program->code.count * sizeof(Insn));
+    for (uint32_t c = 0; c < count; c++)
+        copy[calls[c].save_at] = (Insn){.opcode = OP_JUMP, .branch.target = calls[c].returned_at};
+
+    Flow flow = find_flow(draft);
+    find_liveness(draft, &flow);
+    RegisterSet live = new_register_set(draft);
+    Indices *saved = NEW_ARRAY(draft->scratch, Indices, count);
+    for (uint32_t c = 0; c < count; c++)
+        saved[c] = registers_to_save(draft, &flow, &calls[c], &live);
+    program->code.items = code;
+    return saved;
+}
+
 void save_across_recursion(Draft *draft) {
     Program *program = draft->program;
     const RecursiveCall *calls = draft->recursive_calls.items;
     uint32_t count = draft->recursive_calls.count;
     if (!count) return;
 
-    Flow flow = find_flow(draft);
-    find_liveness(draft, &flow);
-    RegisterSet live = new_register_set(draft);
-    Indices *saved = NEW_ARRAY(draft->scratch, Indices, count);
+    const Indices *saved = find_saved(draft);
     for (uint32_t c = 0; c < count; c++) {
-        saved[c] = registers_to_save(draft, &flow, &calls[c], &live);
         uint32_t bytes = (uint32_t)round_up((uint64_t)saved[c].count * SAVED_BYTES, 16);
         slot_info(draft, calls[c].frame_bytes)->fixed.value += bytes;
         program->local_bytes = MAX(program->local_bytes, calls[c].save_offset + bytes);
