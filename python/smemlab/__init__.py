@@ -29,10 +29,12 @@ _EXPORTS = {
     "kernel": ["Kernel"],
     "launch": ["Launch"],
     "module": ["Module", "compile", "get_include", "load"],
+    "programs.running": ["run_program"],
     "results.banks": ["BankConflicts"],
     "results.layout": ["Layout"],
     "results.occupancy": ["Occupancy"],
     "results.profile": ["Advice", "Profile"],
+    "results.program": ["ProgramResult"],
     "results.report": ["Finding", "Report"],
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names}
@@ -63,11 +65,13 @@ if TYPE_CHECKING:
     from smemlab.module import compile as compile
     from smemlab.module import get_include as get_include
     from smemlab.module import load as load
+    from smemlab.programs.running import run_program as run_program
     from smemlab.results.banks import BankConflicts as BankConflicts
     from smemlab.results.layout import Layout as Layout
     from smemlab.results.occupancy import Occupancy as Occupancy
     from smemlab.results.profile import Advice as Advice
     from smemlab.results.profile import Profile as Profile
+    from smemlab.results.program import ProgramResult as ProgramResult
     from smemlab.results.report import Finding as Finding
     from smemlab.results.report import Report as Report
 else:

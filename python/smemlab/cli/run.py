@@ -1,0 +1,41 @@
+"""`smemlab run`: build a whole program and run it."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from smemlab.programs.building import Builder
+from smemlab.programs.command import run_in_foreground
+from smemlab.programs.invocation import Invocation
+from smemlab.programs.running import built
+from smemlab.programs.settings import Settings, add_options
+
+
+def main(argv: list[str]) -> int:
+    split = argv.index("--") if "--" in argv else len(argv)
+    parsed, nvcc_words = _parser().parse_known_args(argv[:split])
+    settings = Settings.from_namespace(parsed)
+    invocation = Invocation.parse(nvcc_words)
+    builder = Builder(invocation, device=settings.device, checkable=settings.mode == "check")
+    for warning in builder.warnings:
+        print(warning, file=sys.stderr)
+    with built(builder) as executable:
+        arguments = [f"./{executable.name}", *argv[split + 1 :]]
+        return run_in_foreground(executable, arguments, settings)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="smemlab run",
+        usage="smemlab run FILE... [options] [-- ARGS]",
+        description="Builds a whole CUDA program and runs it on the emulator, checked unless "
+        "--fast or --profile is given. Its host code runs with your rights: this is not a sandbox.",
+        epilog="nvcc's options (-I, -D, -std=, -l, --use_fast_math and so on) and .o, .a and .so "
+        "files pass through. The exit status is 1 after an error finding, 2 for wrong usage or a "
+        "compile error, 3 for something unsupported, 4 for a timeout or a limit, and otherwise "
+        "the program's own.",
+        allow_abbrev=False,
+    )
+    add_options(parser)
+    return parser

@@ -1,0 +1,108 @@
+"""From addresses in a running program to the user's lines and names."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from smemlab.compiler import SourceFile, user_name
+from smemlab.results.report import Access, SourceLine
+
+Record = dict[str, Any]
+
+_SYSTEM_FILE = re.compile(r"/(usr/)?lib(64)?/|/System/")
+_NOT_THE_USERS = re.compile(
+    r"^/usr/(include|lib)/|/include/(c\+\+|cccl|crt|cub|thrust|cuda)/|/include/cuda\w*\.h"
+    r"|/smemlab/include/|/ziglang/"
+)
+_CALLS_SHOWN = 3
+_ELF_EXECUTABLE = b"\x02\x00"  # as against a file that can be loaded anywhere
+
+
+class HostCode:
+    """Uses the linker's companion tools. Without them, findings just lack their lines."""
+
+    def __init__(self, executable: Path, argv0: str) -> None:
+        self._executable = executable
+        self._argv0 = argv0
+        self._lines = cache(self._look_up)
+        self._source = cache(_read_source)
+
+    def row(self, stack: list[Record], what: str) -> tuple[Access, ...]:
+        """The row of a finding for the user's innermost call; none if that is not known."""
+        places = filter(None, map(self._place, stack))
+        lines = [line for place in places for line in self._lines(*place)]
+        if not lines:
+            return ()
+        first, *calls = lines[: 1 + _CALLS_SHOWN]
+        return (Access(**vars(first), what=what, calls=tuple(calls)),)
+
+    def shared_variable(self, pointer: Record, rows: tuple[Access, ...]) -> str | None:
+        """The __shared__ variable whose placeholder on the host this points into.
+
+        Nothing registers such a placeholder, so its symbol is held against the source at `rows`.
+        """
+        place = self._place(pointer["symbol"]) if "symbol" in pointer else None
+        if place is None:
+            return None
+        file, address = place
+        table = re.findall(r"^(\w+) (\w+) [bBdD] (\w+)$", _ask("nm", "-S", file), re.MULTILINE)
+        text = "".join(source.text for row in rows if (source := self._source(row.file)))
+        for start, size, symbol in table:
+            if 0 <= address - int(start, 16) < int(size, 16):
+                name = user_name(symbol).rpartition("::")[2]
+                declaration = rf"__shared__\b[^;(){{}}]*\b{re.escape(name)}\b"
+                return name if re.search(declaration, text) else None
+        return None
+
+    def _place(self, record: Record) -> tuple[str, int] | None:
+        file = str(self._executable) if record["file"] in (self._argv0, "") else record["file"]
+        if _SYSTEM_FILE.match(file) or not os.access(file, os.R_OK):
+            return None
+        return file, record["address"] - (0 if _is_at_fixed_address(file) else record["base"])
+
+    def _look_up(self, file: str, address: int) -> list[SourceLine]:
+        """One line for each function that was inlined there, innermost first."""
+        if sys.platform == "darwin":
+            said = _ask("atos", "-i", "--fullPath", "--offset", "-o", file, hex(address))
+            pattern = r"^(.*) \(in .*\) \((.*):(\d+)\)$"
+        else:
+            said = _ask("addr2line", "-i", "-f", "-e", file, hex(address))
+            pattern = r"^(.*)\n(.*):(\d+)(?: \(discriminator \d+\))?$"
+        lines = []
+        for function, path, number in re.findall(pattern, said, re.MULTILINE):
+            source = None if _NOT_THE_USERS.search(path) else self._source(os.path.normpath(path))
+            if source:
+                text = source.line(int(number))
+                lines.append(
+                    SourceLine(
+                        file=source.path, line=int(number), text=text, function=user_name(function)
+                    )
+                )
+        return lines
+
+
+def _read_source(path: str) -> SourceFile | None:
+    try:
+        return SourceFile.decode(path, Path(path).read_bytes())
+    except OSError:
+        return None
+
+
+@cache
+def _is_at_fixed_address(file: str) -> bool:
+    with Path(file).open("rb") as stream:
+        header = stream.read(18)
+    return header.startswith(b"\x7fELF") and header[16:] == _ELF_EXECUTABLE
+
+
+def _ask(*command: str) -> str:
+    try:
+        return os.fsdecode(subprocess.run(command, capture_output=True, check=False).stdout)
+    except OSError:
+        return ""

@@ -1,0 +1,97 @@
+"""Building a program and running it, from Python."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from smemlab.errors import ArgumentError
+from smemlab.programs.building import Builder
+from smemlab.programs.console import Console
+from smemlab.programs.invocation import Invocation
+from smemlab.programs.settings import Settings
+from smemlab.programs.supervisor import Capture, Process, Supervisor
+from smemlab.results.program import ProgramResult
+
+StrPath = str | os.PathLike[str]
+
+
+def run_program(
+    *files: StrPath,
+    args: Iterable[object] = (),
+    stdin: str | bytes | None = None,
+    mode: str = "check",
+    device: str = "h100",
+    timeout: float | None = None,
+    ignore: Iterable[str] = (),
+    strict: bool = False,
+    schedule: int | None = None,
+    check_blocks: int | None = None,
+    check_launches: int | None = None,
+    workers: int | None = None,
+    defines: Mapping[str, object] | None = None,
+    include_dirs: Iterable[StrPath] = (),
+    options: Iterable[str] = (),
+    compiler: str | None = None,
+    cwd: StrPath | None = None,
+) -> ProgramResult:
+    """Builds a whole CUDA program from its files and runs it, as `smemlab run` does.
+
+    `mode` is "check", "fast" or "profile", and `options` are nvcc's. A program that does not build
+    raises CompileError; whatever happens while it runs is told in the result.
+
+    Its host code runs with your rights: this is not a sandbox.
+    """
+    settings = Settings(
+        mode=mode,
+        device=device,
+        timeout=timeout,
+        ignore=tuple(_words(ignore)),
+        strict=strict,
+        schedule=schedule,
+        check_blocks=check_blocks,
+        check_launches=check_launches,
+        workers=workers,
+    )
+    words = [f"./{path}" if path.startswith("-") else path for path in map(str, files)]
+    invocation = Invocation.parse([*words, *_words(options)])
+    builder = Builder(
+        invocation,
+        device=device,
+        checkable=mode == "check",
+        compiler=compiler,
+        defines=defines,
+        include_dirs=include_dirs,
+    )
+    with built(builder) as executable, tempfile.TemporaryFile() as feed:
+        feed.write(stdin.encode() if isinstance(stdin, str) else stdin or b"")
+        feed.seek(0)
+        process = Process(
+            executable=executable,
+            argv=[f"./{executable.name}", *_words(args)],
+            cwd=None if cwd is None else Path(cwd),
+            stdin=feed,
+            stdout=Capture(),
+            stderr=Capture(),
+        )
+        return Supervisor(process, settings, Console()).run()
+
+
+@contextmanager
+def built(builder: Builder) -> Iterator[Path]:
+    """A temporary executable, named after the first source."""
+    invocation = builder.invocation
+    if invocation.goal not in ("executable", "run"):
+        raise ArgumentError("only a whole program can be run; `smemlab nvcc` makes other files")
+    with tempfile.TemporaryDirectory(prefix="smemlab-") as folder:
+        executable = Path(folder, invocation.sources[0].stem if invocation.sources else "a.out")
+        builder.write_cached_executable(executable)
+        yield executable
+
+
+def _words(given: Iterable[object]) -> list[str]:
+    return shlex.split(given) if isinstance(given, str) else [str(word) for word in given]

@@ -1,0 +1,100 @@
+"""How a program is to be run, and the command-line options that say so."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+import shlex
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import NoReturn
+
+from smemlab.checking import Rules
+from smemlab.errors import ArgumentError
+from smemlab.hardware.devices import find_device
+
+MODES = ("check", "fast", "profile")  # in the order of csrc/runtime/session.h
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    mode: str = "check"
+    device: str = "h100"
+    timeout: float | None = None
+    ignore: tuple[str, ...] = ()
+    strict: bool = False
+    schedule: int | None = None
+    check_blocks: int | None = None
+    check_launches: int | None = None
+    workers: int | None = None
+    json: Path | None = None
+    html: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.mode not in MODES:
+            raise ArgumentError(f"mode must be 'check', 'fast' or 'profile', not {self.mode!r}")
+        find_device(self.device)
+        _ = self.rules
+        timeout = self.timeout
+        if timeout is not None and not (
+            isinstance(timeout, int | float) and 0 < timeout < math.inf
+        ):
+            raise ArgumentError(f"timeout must be a number of seconds above 0, not {timeout!r}")
+        least = {"schedule": 0, "check_blocks": 1, "check_launches": 1, "workers": 1}
+        for name, bound in least.items():
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int) and bound <= value < 1 << 63):
+                raise ArgumentError(f"{name} must be a whole number from {bound} up, not {value!r}")
+        for path in filter(None, (self.json, self.html)):
+            if path.is_dir() or not os.access(path.parent, os.W_OK):
+                raise ArgumentError(f"cannot write a report to {path}")
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(ignore=self.ignore, strict=self.strict)
+
+    @property
+    def is_sampled(self) -> bool:
+        return bool(self.check_blocks or self.check_launches)
+
+    @classmethod
+    def from_namespace(cls, parsed: argparse.Namespace) -> Settings:
+        given = {field.name: getattr(parsed, field.name) for field in fields(cls)}
+        given["ignore"] = tuple(kind for item in parsed.ignore for kind in item.split(","))
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+    @classmethod
+    def from_environment(cls) -> Settings:
+        parser = _EnvironmentParser(add_help=False, allow_abbrev=False)
+        add_options(parser)
+        try:
+            words = shlex.split(os.getenv("SMEMLAB_OPTIONS", ""))
+        except ValueError as error:
+            parser.error(str(error))
+        return cls.from_namespace(parser.parse_args(words))
+
+
+class _EnvironmentParser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ArgumentError(f"in SMEMLAB_OPTIONS: {message}")
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    modes = parser.add_mutually_exclusive_group()
+    for mode, summary in {
+        "fast": "run the optimised build at full speed, without the checkers",
+        "profile": "count bank conflicts and memory traffic, with a table for each kernel",
+    }.items():
+        modes.add_argument(f"--{mode}", dest="mode", action="store_const", const=mode, help=summary)
+    add = parser.add_argument
+    add("--device", metavar="NAME", help="the GPU to stand in for (default: h100)")
+    add("--timeout", type=float, metavar="SECONDS", help="stop the program after this long")
+    add("--ignore", action="append", default=[], metavar="KIND", help="leave out such findings")
+    add("--strict", action="store_true", help="make warnings errors; disregard silencing comments")
+    add("--schedule", type=int, metavar="SEED", help="run warps one at a time, in a seeded order")
+    add("--check-blocks", type=int, metavar="N", help="check only N blocks of each launch")
+    add("--check-launches", type=int, metavar="N", help="check each kernel's first N launches")
+    add("--workers", type=int, metavar="N", help="CPU threads for kernels (default: all)")
+    add("--json", type=Path, metavar="PATH", help="write every launch, finding and count here")
+    add("--html", type=Path, metavar="PATH", help="write the report here as a web page")

@@ -1,0 +1,99 @@
+"""`smemlab nvcc` under a course's Makefile, and the options that such files hold."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import smemlab
+from smemlab import cli
+from smemlab.programs.invocation import Invocation
+
+LAB = Path(__file__).parents[1] / "data" / "programs" / "lab"
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    """Built from separately compiled device code, in a folder whose name a shell would run."""
+    folder = shutil.copytree(LAB, tmp_path_factory.mktemp("make") / "lab $(touch ran) 1")
+    subprocess.run(
+        ["make", f"NVCC={shlex.quote(sys.executable)} -m smemlab nvcc"], cwd=folder, check=True
+    )
+    return folder
+
+
+def start(lab, *args, **variables):
+    return subprocess.run(
+        ["./lab", *args],
+        cwd=lab,
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def test_the_executable_runs_checked_and_needs_no_cache(lab, tmp_path):
+    done = start(lab, SMEMLAB_CACHE_DIR=str(tmp_path))
+    assert (done.returncode, done.stdout) == (0, "it works: 10 20 30 40\n")
+    assert "no findings in 1 launch" in done.stderr
+    assert not list(lab.parent.rglob("ran"))
+
+
+def test_a_bug_in_another_unit_is_found_at_its_own_line(lab):
+    done = start(lab, "2")
+    assert done.returncode == 1
+    assert "scale.cu:7" in done.stderr
+    assert "parts[2]" in done.stderr
+
+
+def test_options_come_from_the_environment(lab):
+    assert start(lab, SMEMLAB_OPTIONS="--fast").stderr == ""
+    wrong = start(lab, SMEMLAB_OPTIONS="--quick")
+    assert (wrong.returncode, wrong.stdout) == (2, "")
+    assert "SMEMLAB_OPTIONS" in wrong.stderr
+
+
+def test_objects_and_archives_pass_through(lab, tmp_path):
+    archive, linked = tmp_path / "libparts.a", tmp_path / "link.o"
+    objects = [str(lab / name) for name in ("scale.o", "report.o")]
+    assert cli.main(["nvcc", "-lib", *objects, "-o", str(archive)]) == 0
+    assert cli.main(["nvcc", "-dlink", *objects, "-o", str(linked)]) == 0
+    result = smemlab.run_program(lab / "main.o", linked, options=[f"-L{tmp_path}", "-lparts"])
+    assert result.stdout == "it works: 10 20 30 40\n"
+
+
+def test_dependencies_name_the_users_headers(monkeypatch, capsys):
+    monkeypatch.chdir(LAB)
+    assert cli.main(["nvcc", "-M", "-Iinclude", "report.c"]) == 0
+    assert shlex.split(capsys.readouterr().out) == [
+        "report.o:",
+        str(LAB / "report.c"),
+        str(LAB / "include/lab.h"),
+    ]
+
+
+def test_options_are_sorted_by_who_needs_them():
+    source = str(LAB / "main.cu")
+    invocation = Invocation.parse(
+        shlex.split(
+            "-dc -G -g -lineinfo -arch sm_70 --threads 0 --default-stream per-thread -O3 -DN=4 "
+            "-diag-suppress 177 -Xcompiler -fopenmp,-g -lcuda -lm,cublas -lcurl "
+            + shlex.quote(source)
+        )
+    )
+    assert (invocation.goal, invocation.relocatable) == ("object", True)
+    assert invocation.sources == [Path(source)]
+    assert invocation.link_inputs == ["-lm", "-lcurl"]
+    assert invocation.link_options == ["-fopenmp"]
+    assert invocation.compile_options == [
+        "-O3",
+        "-D",
+        "N=4",
+        "-diag-suppress=177",
+        "-Xcompiler",
+        "-fopenmp,-g",
+    ]
