@@ -81,8 +81,9 @@ typedef enum {
 
 /* cp.async moves its bytes at once, by a store; observers count them as in flight until a wait.
  * Commits and waits are weak fences, and a wait's `offset` is the number of groups that it spares.
- */
-typedef enum { COPY_NONE, COPY_ISSUE, COPY_COMMIT, COPY_WAIT } CopyStep;
+ * The last two steps are loads of the word of an mbarrier whose top bit is the phase's parity: one
+ * ties the thread's copies to the current phase, and the other sees whether a phase is over. */
+typedef enum { COPY_NONE, COPY_ISSUE, COPY_COMMIT, COPY_WAIT, COPY_TIE, COPY_POLL } CopyStep;
 
 typedef struct {
     int64_t offset;

@@ -10,11 +10,6 @@ static void emit_step(Draft *draft, CopyStep step, int64_t groups_left) {
     emit(draft, (Insn){.opcode = OP_FENCE, .memory = {.offset = groups_left, .copy = step}});
 }
 
-static void wait_for_all(Draft *draft) {
-    emit_step(draft, COPY_COMMIT, 0);
-    emit_step(draft, COPY_WAIT, 0);
-}
-
 typedef struct {
     Insn load, store;
 } Copy;
@@ -135,7 +130,6 @@ static void translate_bulk(Translation *t) {
               COMPUTE(draft, "add.s32", copied, number(draft, CLASS_32, WIDEST_COPY)));
     emit_jump(t, next);
     place_label(t, done);
-    wait_for_all(draft);
     signal_copies(t, 3, SPACE_SHARED, false);
 }
 
@@ -149,9 +143,9 @@ void translate_copy(Translation *t) {
     } else if (take(t, "wait_group")) {
         emit_step(t->draft, COPY_WAIT, (uint32_t)constant_at(t, 0));
     } else if (take(t, "wait_all")) {
-        wait_for_all(t->draft);
+        emit_step(t->draft, COPY_COMMIT, 0);
+        emit_step(t->draft, COPY_WAIT, 0);
     } else if (take(t, "mbarrier") && take(t, "arrive") && take(t, "b64")) {
-        wait_for_all(t->draft);
         signal_copies(t, 0, take_space(t), take(t, "noinc"));
     } else if (TAKE_ONE_OF(t, "ca", "cg") >= 0) {
         translate_transfer(t);

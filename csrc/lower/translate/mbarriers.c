@@ -56,7 +56,9 @@ static Slot arrive(Translation *t, Insn object, Slot count, Order order) {
 }
 
 void signal_copies(Translation *t, uint32_t object_operand, Space space, bool counts) {
-    Insn object = object_at(t, object_operand, space);
+    Insn object = object_at(t, object_operand, space), tie = object;
+    tie.memory.copy = COPY_TIE;
+    access_word(t->draft, tie, EXPECTED, ORDER_RELAXED);
     if (counts)
         arrive(t, object, word(t->draft, 1), ORDER_RELEASE);
     else
@@ -98,7 +100,9 @@ static void translate_wait(Translation *t, Space space) {
             ? COMPUTE(draft, "shl.b32", read_at(t, 2, TYPE_U32), word(draft, PARITY_BIT))
             : resized(draft, COMPUTE(draft, "shr.u64", read_at(t, 2, TYPE_B64), word(draft, 32)),
                       CLASS_32, false);
-    Slot now = access_word(draft, object_at(t, 1, space), EXPECTED, take_order(t, ORDER_ACQUIRE));
+    Insn poll = object_at(t, 1, space);
+    poll.memory.copy = COPY_POLL;
+    Slot now = access_word(draft, poll, EXPECTED, take_order(t, ORDER_ACQUIRE));
     Slot changes = COMPUTE(draft, "xor.b32", now, awaited);
     write_operand(t, operand(t, 0), TYPE_PRED,
                   COMPUTE(draft, "setp.lt.s32", changes, word(draft, 0)));

@@ -108,7 +108,7 @@ Slot is_in_window(Draft *draft, Slot address, uint64_t window);
 /* copies.c: whether the instruction comes from the library's cuda::memcpy_async. */
 bool is_in_memcpy_async(const Translation *t);
 
-/* mbarriers.c: tells an object that this thread's copies are over, as an arrival if it `counts`. */
+/* mbarriers.c: ties this thread's copies to an object's phase, as an arrival if it `counts`. */
 void signal_copies(Translation *t, uint32_t object_operand, Space space, bool counts);
 
 /* allocation.c */

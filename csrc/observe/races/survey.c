@@ -61,7 +61,9 @@ static Role stated_role(const Insn *insn) {
         role |= ROLE_STRONG | (insn->memory.scope == SCOPE_BLOCK ? ROLE_NARROW : 0);
     else if (insn->memory.order == ORDER_VOLATILE)
         role |= ROLE_VOLATILE;
-    return role && insn->dest_count ? role | ROLE_ACQUIRES : role;
+    bool reads = insn->dest_count || insn->memory.order == ORDER_ACQUIRE ||
+                 insn->memory.order == ORDER_ACQ_REL;
+    return role && reads ? role | ROLE_ACQUIRES : role;
 }
 
 /* What the passes over the code learn for the next. */
@@ -86,7 +88,7 @@ static void read_instructions(Survey *survey, Notes *notes) {
         if (!is_access(insn)) continue;
         part->memories = memories_of(survey->launch, insn);
         if (part->memories) part->role = stated_role(insn);
-        if (insn->memory.copy) survey->copied |= part->memories;
+        if (insn->memory.copy == COPY_ISSUE) survey->copied |= part->memories;
         if (insn->opcode == OP_ATOMIC && insn->memory.atomic == ATOMIC_CAS)
             notes->swapped |= part->memories;
     }

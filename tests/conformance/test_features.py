@@ -1,0 +1,119 @@
+"""The checkers and the profile see into copies, barrier objects, wmma and the heap."""
+
+import functools
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+import smemlab
+
+SOURCE = Path(__file__).parent / "kernels" / "mistakes.cu"
+
+
+@functools.cache
+def module():
+    return smemlab.load(SOURCE)
+
+
+def launch(kernel, threads=64):
+    return module()[kernel][1, threads]
+
+
+def arrays():
+    return np.arange(1024, dtype=np.int32), np.zeros(1024, np.int32)
+
+
+def line_of(marker):
+    lines = SOURCE.read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if line.endswith(f"// {marker}"))
+
+
+MISTAKES = {
+    "read_before_wait": "race",
+    "wait_for_too_few": "race",
+    "barrier_before_wait": "race",
+    "copy_past_tile": "out-of-bounds",
+    "bulk_copy_unawaited": "race",
+    "own_copy_unawaited": "race",
+    "other_barrier_for_copy": "race",
+    "stage_still_in_flight": "race",
+    "bulk_copy_past_tile": "out-of-bounds",
+    "read_between_arrive_and_wait": "race",
+    "one_phase_a_round": "race",
+    "fragment_of_unfinished_tile": "race",
+    "fragment_past_tile": "out-of-bounds",
+    "fragment_of_odd_rows": "misaligned",
+    "fragment_not_filled": "uninitialized",
+    "heap_overrun": "out-of-bounds",
+    "heap_use_after_free": "use-after-free",
+    "heap_double_free": "bad-pointer",
+    "heap_shared_without_barrier": "global-race",
+}
+
+
+@pytest.mark.parametrize("kernel", MISTAKES)
+def test_a_mistake_is_found_at_its_line(kernel):
+    report = launch(kernel).check(*arrays(), 1, timeout=20)
+    assert {finding.kind for finding in report.findings} == {MISTAKES[kernel]}, report
+    assert any(line_of(kernel) in finding.lines for finding in report.findings), report
+
+
+@pytest.mark.parametrize("kernel", MISTAKES)
+def test_the_same_kernel_without_the_mistake_is_clean(kernel):
+    report = launch(kernel).check(*arrays(), 0, timeout=20)
+    assert not report.findings, report
+
+
+def test_memory_that_passes_between_threads_through_the_heap_is_no_race():
+    values, out = arrays()
+    assert not module()["heap_reuse"][4, 4].check(values, out, 40).findings
+    assert (out[:16] == 40).all()
+
+
+def test_the_heap_holds_eight_megabytes_and_outlives_a_launch():
+    pointers = np.zeros(12, np.uint64)
+    launch("take_megabyte", 12).run(pointers)
+    assert np.count_nonzero(pointers) == 7  # each has a header too
+    launch("give_back", 12).run(pointers)
+    launch("take_megabyte", 1).run(pointers)
+    assert pointers[0]
+    launch("give_back", 1).run(pointers)
+
+
+def test_a_copy_is_profiled_as_a_global_load_and_a_shared_store():
+    profile = launch("strided_copy").profile(*arrays(), 2)
+    assert (profile.global_loads.requests, profile.global_loads.sectors) == (2, 8)
+    assert (profile.shared_stores.requests, profile.shared_stores.conflicts) == (2, 2)
+
+
+def test_a_barrier_object_is_not_profiled_as_data():
+    profile = launch("read_between_arrive_and_wait").profile(*arrays(), 0)
+    assert (profile.shared_loads.requests, profile.shared_stores.requests) == (2, 2)
+    assert profile.shared_atomics.requests == 0
+
+
+@pytest.mark.parametrize(("stride", "wavefronts"), [(64, 32), (72, 4)])
+def test_the_profile_shows_what_padding_does_for_wmma(stride, wavefronts):
+    profile = launch("strided_fragment", 32).profile(*arrays(), stride)
+    assert profile.shared_loads.wavefronts == wavefronts
+
+
+@pytest.mark.parametrize(
+    ("kernel", "dtype"), [("half", np.float16), ("bfloat16", ml_dtypes.bfloat16)]
+)
+def test_a_matrix_product_takes_numpy_arrays(kernel, dtype):
+    a, b = np.random.default_rng(0).integers(-8, 8, (2, 16, 16)).astype(dtype)
+    product = np.zeros((16, 16), np.float32)
+    launch(f"product_of_{kernel}", 32)(a, b, product)
+    np.testing.assert_array_equal(product, a.astype(np.float32) @ b.astype(np.float32))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "feature"), [("own_bulk_copy", "bulk copies"), ("integer_product", "wmma")]
+)
+def test_what_lies_just_beyond_is_refused_by_name(kernel, feature):
+    with pytest.raises(
+        smemlab.UnsupportedError, match=rf"mistakes.cu:{line_of(kernel)}: .*{feature}"
+    ):
+        launch(kernel, 32).run(*arrays(), 0)
