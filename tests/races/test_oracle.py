@@ -1,0 +1,48 @@
+"""The detector against a brute-force search, on generated kernels."""
+
+import os
+
+import smemlab
+from races import generated
+from smemlab import _core
+
+SEEDS = int(os.environ.get("SMEMLAB_RACE_SEEDS", "200"))
+
+
+def racing_pairs(launch, arguments, **options):
+    """Every pair of lines, as `Kernel.races` has them. A report would merge them into bugs."""
+    execution = launch._plan.execute(
+        arguments, build="debug", watcher=_core.checker("h100", 0), timeout=60, **options
+    )
+    assert execution.status == "done"
+    found = {}
+    for race in execution.records["sightings"]:
+        if race["kind"] in ("race", "global-race"):
+            lines = sorted(race[side]["site"][0]["line"] for side in ("at", "other"))
+            key = (*lines, race["across_blocks"])
+            found[key] = found.get(key, False) or not race["same_value"]
+    return found
+
+
+def errors(pairs):
+    return {pair for pair, is_error in pairs.items() if is_error}
+
+
+def compare(seed, path):
+    kernel = generated.Kernel(seed)
+    path.write_text(kernel.ptx)
+    launch = smemlab.load(path)["k"][kernel.blocks, kernel.threads]
+    expected = kernel.races()
+    for options in ({"workers": 1}, {"workers": 3}, {"schedule": seed}):
+        found = racing_pairs(launch, kernel.arguments(), **options)
+        assert found.keys() == expected.keys(), (seed, options)
+        assert errors(expected) <= errors(found), (seed, options)
+        # Two equal stores count as an error when a third, itself an error, ran between them.
+        lines_at_fault = {line for pair in errors(expected) for line in pair[:2]}
+        assert all(lines_at_fault.intersection(pair[:2]) for pair in errors(found)), seed
+    return bool(expected)
+
+
+def test_the_same_pairs_race_in_any_order(tmp_path):
+    racy = sum(compare(seed, tmp_path / f"seed_{seed}.ptx") for seed in range(SEEDS))
+    assert 0.2 < racy / SEEDS < 0.8
