@@ -212,17 +212,17 @@ static PyObject *launch_kernel(PyObject *self, PyObject *arguments) {
     int waits = 0;
     int prints = 0;
     Py_ssize_t repeats = 0;
-    if (!PyArg_ParseTuple(arguments, "O&(III)(III)Iw*O!O&ppdn", to_handle, &launch.function,
+    if (!PyArg_ParseTuple(arguments, "O&(III)(III)Iw*O&p|O!pdn", to_handle, &launch.function,
                           &grid[0], &grid[1], &grid[2], &block[0], &block[1], &block[2],
-                          &launch.dynamic_bytes, &parameters, &PyTuple_Type, &transfers, to_handle,
-                          &launch.transfers.stream, &waits, &prints, &launch.timeout, &repeats))
+                          &launch.dynamic_bytes, &parameters, to_handle, &launch.transfers.stream,
+                          &waits, &PyTuple_Type, &transfers, &prints, &launch.timeout, &repeats))
         return NULL;
     launch.parameters = parameters.buf;
     launch.parameter_bytes = (size_t)parameters.len;
     launch.prints = prints;
-    launch.waits = waits || prints || PyTuple_GET_SIZE(transfers);
+    launch.waits = waits || prints || (transfers && PyTuple_GET_SIZE(transfers));
     PyObject *result = NULL;
-    if (read_transfers(transfers, &launch))
+    if (!transfers || read_transfers(transfers, &launch))
         result = repeats > 0 ? run_timed(self, &launch, repeats) : run_once(self, &launch);
     PyMem_Free(launch.transfers.items);
     PyBuffer_Release(&parameters);

@@ -124,3 +124,38 @@ def bank_costs(
 
 def profiler(device: str, /) -> object:
     """A watcher, whose records csrc/observe/profile.h describes."""
+
+class GpuFailure(Exception):
+    """args are the step that failed, CUDA's name for the error, and its text: see cuda/driver.h."""
+
+@final
+class Gpu:
+    """A real GPU. Each method raises GpuFailure. Functions and streams are the driver's handles."""
+
+    def __new__(cls, library: str, ordinal: int, /) -> Gpu: ...
+    def describe(self) -> tuple[str, tuple[int, int], int]:
+        """Its name, its compute capability, and the driver's version."""
+    def connect(self) -> None:
+        """Joins the primary context. Call it once, before what follows."""
+    def load(self, image: bytes, /) -> object:
+        """A cubin or PTX, as a module that stays loaded for as long as the result lives."""
+    def function(self, module: object, symbol: str, opt_in: int, /) -> int: ...
+    def variable(self, module: object, symbol: str, /) -> int:
+        """Its address, or 0 if the assembler removed it."""
+    def drain(self, stream: int, timeout: float, /) -> None: ...
+    def launch(
+        self,
+        function: int,
+        grid: Dim3,
+        block: Dim3,
+        dynamic_bytes: int,
+        parameters: bytearray,
+        stream: int,
+        wait: bool,
+        transfers: tuple[tuple[NDArray[Any] | None, int, int, bool, int], ...] = (),
+        prints: bool = False,
+        timeout: float = 0,
+        repeats: int = 0,
+        /,
+    ) -> NDArray[np.float32] | None:
+        """With `repeats`, returns each one's milliseconds and leaves all memory as it was."""

@@ -13,6 +13,7 @@ from smemlab.image import Image, Memo
 
 if TYPE_CHECKING:
     from smemlab.compiler import DebugInfo, Unit
+    from smemlab.gpu.shortcut import Shortcut
     from smemlab.hardware.devices import Device
 
 Dim3 = tuple[int, int, int]
@@ -29,6 +30,7 @@ class Entry:
         self.max_dynamic_shared_bytes: int | None = None
         self.programs = Memo(self.lower)
         self.check_limits = functools.lru_cache(self._check_limits)
+        self.shortcuts: dict[tuple[object, ...], Shortcut | None] = {}  # by build and types
         self._symbol = symbol
 
     @property

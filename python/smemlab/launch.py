@@ -108,7 +108,8 @@ class Launch:
         """
         plan = self._plan
         if backend != "cpu":
-            _check_gpu_options(backend, schedule)
+            if backend != "cuda" or schedule is not None:
+                raise _wrong_gpu_option(backend)
             gpu.run(plan, args, build, timeout, wait)
             return
         packet = plan.bind(args)
@@ -146,9 +147,10 @@ class Launch:
             from smemlab.timing import measure
 
             times = measure(self._plan, args, build, workers, timeout, repeats or 5)
-        else:
-            _check_gpu_options(backend, None)
+        elif backend == "cuda":
             times = gpu.measure(self._plan, args, build, timeout, repeats or 25)
+        else:
+            raise _wrong_gpu_option(backend)
         self.run(*args, backend=backend, build=build, workers=workers, timeout=timeout)
         return float(np.median(times))
 
@@ -172,8 +174,7 @@ class Launch:
         return operator.getitem, (self._kernel, (self.grid, self.block, self.shared_bytes))
 
 
-def _check_gpu_options(backend: object, schedule: int | None) -> None:
+def _wrong_gpu_option(backend: object) -> ArgumentError:
     if backend != "cuda":
-        raise ArgumentError(f"backend must be 'cpu' or 'cuda', not {backend!r}")
-    if schedule is not None:
-        raise ArgumentError("schedule= is for the CPU: a GPU chooses the order of its own warps")
+        return ArgumentError(f"backend must be 'cpu' or 'cuda', not {backend!r}")
+    return ArgumentError("schedule= is for the CPU: a GPU chooses the order of its own warps")

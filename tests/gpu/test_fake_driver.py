@@ -23,6 +23,8 @@ __global__ void add(const float *in, float *out, int n) { out[threadIdx.x] += in
 __global__ void both(float *a, float *b, int n) { a[0] = b[0] + counter; }
 """
 PLAIN = "__global__ void add(const float *in, float *out, int n) { *out += *in; }"
+MIXED = """
+__global__ void mixed(float *a, signed char, float, size_t, double, bool, short, float *b) {}"""
 PRINTING = '#include <cstdio>\n__global__ void hello() { printf("hello"); }'
 
 
@@ -205,6 +207,40 @@ class TestArraysOnTheGpu:
             launch.run(self.cupy(source.view(np.int32)), target, 4, backend="cuda")
         with pytest.raises(smemlab.ArgumentError, match=r"is on GPU 0, but .* is on GPU 1"):
             launch.run(self.cupy(source), self.cupy(target, ordinal=1), 4, backend="cuda")
+
+    def test_a_repeat_gets_the_same_bytes_and_the_same_errors(self, driver):
+        seen = []
+        driver.runs("QbxxxfQd?xhxxxxQ", lambda *values: seen.append(values))
+        kernel = smemlab.compile(MIXED)["mixed"]
+        a, b = arrays()
+
+        def run(*, first=a, small=-3, ratio=0.5, size=2**63, block=1, ordinal=0):
+            args = self.cupy(first, ordinal), small, ratio, size, 2, True, np.int64(-2)
+            kernel[1, block].run(*args, self.cupy(b), backend="cuda")
+
+        run()
+        run()
+        run(first=b, small=127, ratio=-2.0, size=0)
+        assert [*kernel._entry.shortcuts.values()] != [None]
+        assert seen[0] == seen[1] == (a.ctypes.data, -3, 0.5, 2**63, 2, True, -2, b.ctypes.data)
+        assert seen[2][:4] == (b.ctypes.data, 127, -2, 0)
+        wrong_arrays = [{"first": a[::2]}, {"first": a.view("i4")}, {"ordinal": 1}]
+        for change in [{"small": 128}, {"ratio": 1e39}, {"size": -1}, *wrong_arrays]:
+            with pytest.raises(smemlab.ArgumentError):
+                run(**change)
+        with pytest.raises(smemlab.LaunchError):
+            run(block=2048)
+        assert len(seen) == 3
+        driver.sticky = fake.ILLEGAL_ADDRESS
+        with pytest.raises(smemlab.BackendError, match="faulted"):
+            run()
+
+    def test_a_repeat_follows_the_current_stream(self, driver, launch):
+        source, target = map(self.tensor, arrays())
+        launch.run(source, target, 4, backend="cuda")
+        sys.modules["torch"]._C._cuda_getCurrentRawStream = lambda ordinal: 0x400
+        launch.run(source, target, 4, backend="cuda")
+        assert (driver.stream, target.host.tolist()) == (0x400, [1, 3, 5, 7])
 
 
 class TestFailures:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from operator import attrgetter, methodcaller
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ from smemlab.arguments.packet import Array
 DEFAULT_STREAM = 0
 
 
-@dataclass(slots=True)  # quicker to make than a tuple with names, and each launch makes some
-class GpuArray:
+class GpuArray(NamedTuple):
     """A C-contiguous array in a GPU's memory."""
 
     address: int
@@ -27,6 +26,22 @@ class GpuArray:
     current_stream: Callable[[int], int]  # where its library queues work for that GPU
     owner: object
     writable: bool = True
+
+
+class Library(NamedTuple):
+    """The quickest questions to put to PyTorch or CuPy."""
+
+    traits: Callable[[Any], object]  # all that decides whether an array can be used, and where
+    address: Callable[[Any], int]
+    current_stream: Callable[[int], int]
+
+
+def library_of(kind: type) -> Library | None:
+    if "torch" in sys.modules and issubclass(kind, sys.modules["torch"].Tensor):
+        return _TORCH
+    if "cupy" in sys.modules and issubclass(kind, sys.modules["cupy"].ndarray):
+        return _CUPY
+    return None
 
 
 def not_contiguous(how: str) -> ValueError:
@@ -47,11 +62,7 @@ def adopter(kind: type) -> Callable[[Any], Array | GpuArray | None]:
         return np.asarray
     if issubclass(kind, np.generic):  # a number, for all that it has a buffer
         return lambda _: None
-    if "torch" in sys.modules and issubclass(kind, sys.modules["torch"].Tensor):
-        return _from_torch
-    if "cupy" in sys.modules and issubclass(kind, sys.modules["cupy"].ndarray):
-        return _from_cupy
-    return _from_protocols
+    return {_TORCH: _from_torch, _CUPY: _from_cupy, None: _from_protocols}[library_of(kind)]
 
 
 def _from_protocols(value: Any) -> Array | GpuArray | None:
@@ -98,3 +109,15 @@ def _torch_stream(ordinal: int) -> int:
     # What Triton calls. torch.cuda.current_stream() alone takes as long as a launch.
     stream: int = sys.modules["torch"]._C._cuda_getCurrentRawStream(ordinal)
     return stream
+
+
+def _torch_traits(t: Any) -> object:
+    return t.dtype, t.get_device(), t.is_contiguous(), t.is_conj(), t.is_neg()
+
+
+_TORCH = Library(_torch_traits, methodcaller("data_ptr"), _torch_stream)
+_CUPY = Library(
+    attrgetter("dtype", "data.device_id", "flags.c_contiguous"),
+    attrgetter("data.ptr"),
+    _cupy_stream,
+)

@@ -68,6 +68,10 @@ class Slot(ABC):
     def pointers(self) -> list[Pointer]:
         return []
 
+    def struct_code(self, value: object) -> str | None:
+        """One that packs any value of this type as `put` does, or else refuses it."""
+        return None
+
     def refuse(self, problem: str, fix: str | None = None) -> ArgumentError:
         message = f"{self.place} is {self.place.type}, but {problem}"
         return ArgumentError(f"{message}; {fix}" if fix else message)

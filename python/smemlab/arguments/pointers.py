@@ -46,6 +46,9 @@ class Pointer(Slot):
             value = self._copy(value, packet)
         packet.arrays.append((self.offset, value))
 
+    def struct_code(self, value: object) -> str:
+        return "Q"  # for its address
+
     def can_write(self, array: Array) -> bool:
         return array.flags.writeable and not self.is_const
 

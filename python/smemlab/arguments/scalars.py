@@ -10,7 +10,8 @@ import numpy as np
 
 from smemlab.arguments.packet import Packet, Place, Slot, describe
 
-_STRUCT_CODES = {"float32": "<f", "float64": "<d"}
+_STRUCT_CODES = {"float32": "f", "float64": "d"}
+_SIGNED_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
 _FROM_NUMPY = (np.generic, np.ndarray)
 
 
@@ -37,6 +38,12 @@ class Integer(Scalar):
         if type(value) is not int or value not in self.values:
             value = self.fitted(value)
         packet.bytes[self.span] = (value & self.mask).to_bytes(self.size, "little")
+
+    def struct_code(self, value: object) -> str | None:
+        if self.values == range(2):
+            return "?" if type(value) is bool else None
+        code = _SIGNED_CODES.get(self.size) if isinstance(value, int | np.integer) else None
+        return code and (code if self.values[0] < 0 else code.upper())
 
     def fitted(self, value: Any) -> int:
         number = self.number(value)
@@ -65,8 +72,8 @@ class Float(Scalar):
     def __init__(self, place: Place, dtype: np.dtype[Any]) -> None:
         super().__init__(place, dtype.itemsize)
         self.dtype = dtype
-        code = _STRUCT_CODES.get(dtype.name)
-        self.encode = struct.Struct(code).pack if code else self._encode_narrow
+        self.code = _STRUCT_CODES.get(dtype.name)
+        self.encode = struct.Struct(f"<{self.code}").pack if self.code else self._encode_narrow
 
     def put(self, value: Any, packet: Packet) -> None:
         if type(value) is self.dtype.type:  # bit for bit, so that a NaN keeps its payload
@@ -77,6 +84,9 @@ class Float(Scalar):
             packet.bytes[self.span] = self.encode(float(number))
         except OverflowError:
             raise self.refuse(f"got {number}, which is too large for it") from None
+
+    def struct_code(self, value: object) -> str | None:
+        return self.code if isinstance(value, int | float | np.floating) else None
 
     def _encode_narrow(self, number: float) -> bytes:
         with np.errstate(over="ignore"):

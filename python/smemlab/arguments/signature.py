@@ -37,19 +37,19 @@ class Signature:
     ) -> None:
         """`kernel` is the PTX's description of it, and `declared` the debug information's."""
         self._name = name
-        self._size: int = kernel["parameter_bytes"]
-        self._slots = _parameter_slots(kernel["parameters"], declared)
-        self._puts = list(enumerate(slot.put for slot in self._slots))
-        self.parameters = tuple(Parameter(s.place.name, s.place.type) for s in self._slots)
-        self.pointers = {p.offset: p for slot in self._slots for p in slot.pointers()}
+        self.size: int = kernel["parameter_bytes"]
+        self.slots = _parameter_slots(kernel["parameters"], declared)
+        self._puts = list(enumerate(slot.put for slot in self.slots))
+        self.parameters = tuple(Parameter(s.place.name, s.place.type) for s in self.slots)
+        self.pointers = {p.offset: p for slot in self.slots for p in slot.pointers()}
 
     def __str__(self) -> str:
         return f"{self._name}({', '.join(map(str, self.parameters))})"
 
     def bind(self, args: Sequence[Any]) -> Packet:
-        if len(args) != len(self._slots):
+        if len(args) != len(self.slots):
             raise self._wrong_count(len(args))
-        packet = Packet(self._size)
+        packet = Packet(self.size)
         for position, put in self._puts:
             put(args[position], packet)
         if packet.copies:
@@ -57,7 +57,7 @@ class Signature:
         return packet
 
     def _wrong_count(self, given: int) -> ArgumentError:
-        wanted = len(self._slots)
+        wanted = len(self.slots)
         message = f"{self} takes {wanted} argument{'s' * (wanted != 1)}, but got {given}"
         missing = ", ".join(repr(parameter.name) for parameter in self.parameters[given:])
         return ArgumentError(f"{message}; missing: {missing}" if missing else message)

@@ -22,6 +22,7 @@ class Card:
     """Its methods raise _core.GpuFailure."""
 
     def __init__(self, ordinal: int) -> None:
+        self.ordinal = ordinal
         self.gpu = _core.Gpu(LIBRARY, ordinal)
         self.name, self.capability, version = self.gpu.describe()
         self.cuda_version = (version // 1000, version % 1000 // 10)

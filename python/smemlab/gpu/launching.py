@@ -14,6 +14,7 @@ from smemlab.errors import ArgumentError, BackendError
 from smemlab.gpu.card import cards
 from smemlab.gpu.failures import error_for
 from smemlab.gpu.loaded import Loaded, Transfer
+from smemlab.gpu.shortcut import Shortcut
 from smemlab.image import check_build
 from smemlab.plan import seconds
 
@@ -24,22 +25,34 @@ if TYPE_CHECKING:
 
 
 def run(plan: Plan, args: Sequence[Any], build: str, timeout: float | None, wait: bool) -> None:
+    entry = plan.entry
+    if build != "optimized":
+        check_build(build)
+    kinds = (build, *map(type, args))
+    shortcut = entry.shortcuts.get(kinds)
+    try:
+        if shortcut and timeout is None and shortcut.launch(plan, args, wait):
+            return
+    except _core.GpuFailure as failure:
+        raise error_for(failure, entry.name) from None
+
     packet = plan.bind(args)
-    if not packet.arrays:
-        _launch(plan, packet, (), build, timeout, wait, 0)
-        return
-    transfers, watched = _host_transfers(plan.entry, packet)
+    transfers, watched = _host_transfers(entry, packet)
     _launch(plan, packet, transfers, build, timeout, wait, 0)
     write_back(packet)
     for offset, (array, returned) in watched.items():
         if array.tobytes() != returned.tobytes():
-            raise _wrote_read_only(plan.entry, offset)
+            raise _wrote_read_only(entry, offset)
+    if packet.on_gpu and not packet.arrays and (shortcut or kinds not in entry.shortcuts):
+        loaded = _loaded(entry, packet.on_gpu[0][1].ordinal, build)
+        entry.shortcuts[kinds] = Shortcut.after(loaded, entry.signature, args)
 
 
 def measure(
     plan: Plan, args: Sequence[Any], build: str, timeout: float | None, repeats: int
 ) -> list[float]:
     """The seconds that each of several runs takes. They leave no trace."""
+    check_build(build)
     packet = plan.bind(args)
     transfers = _host_transfers(plan.entry, packet)[0] + tuple(
         Transfer(None, array.address, array.size, not pointer.is_const)
@@ -59,12 +72,10 @@ def _launch(
     repeats: int,
 ) -> Any:
     entry = plan.entry
-    if build != "optimized":
-        check_build(build)
     limit = 0.0 if timeout is None else seconds(timeout)
     try:
         ordinal, stream, other_streams = _whereabouts(packet)
-        loaded = entry.image.on_gpus.get((ordinal, build)) or _load(entry, ordinal, build)
+        loaded = _loaded(entry, ordinal, build)
         for other in other_streams:
             loaded.gpu.drain(other, limit)
         call = (
@@ -73,9 +84,9 @@ def _launch(
             plan.block,
             plan.shared_bytes,
             packet.bytes,
-            transfers + loaded.variables + (loaded.unmirrored if repeats else ()),
             stream,
-            wait or other_streams or limit,
+            bool(wait or other_streams or limit),
+            transfers + loaded.variables + (loaded.unmirrored if repeats else ()),
             loaded.prints,
             limit,
             repeats,
@@ -109,9 +120,9 @@ def _whereabouts(packet: Packet) -> tuple[int, int, set[int]]:
     return ordinal, stream, others
 
 
-def _load(entry: Entry, ordinal: int, build: str) -> Loaded:
-    loaded = Loaded(cards[ordinal], entry.image, build)
-    return entry.image.on_gpus.setdefault((ordinal, build), loaded)
+def _loaded(entry: Entry, ordinal: int, build: str) -> Loaded:
+    on_gpus, key = entry.image.on_gpus, (ordinal, build)
+    return on_gpus.get(key) or on_gpus.setdefault(key, Loaded(cards[ordinal], entry.image, build))
 
 
 def _host_transfers(

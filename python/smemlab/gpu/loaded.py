@@ -30,6 +30,7 @@ class Loaded:
         if unit is not image.unit:
             image = Image(unit, image.globals)
         self.gpu = card.gpu
+        self.ordinal = card.ordinal
         self.prints = b"vprintf" in unit.build(build).ptx
         self._module = card.load(unit, build)
         self.functions = Memo(self._function)
