@@ -60,8 +60,12 @@ def check_size(name: str, content: bytes, limit: int = MAX_SOURCE_BYTES) -> byte
 
 
 def read_limited(path: Path, limit: int = MAX_SOURCE_BYTES) -> bytes:
+    """Piece by piece, since read(n) allocates all n bytes however small the file is."""
+    content = bytearray()
     with path.open("rb") as file:
-        return check_size(shown_path(path.name), file.read(limit + 1), limit)
+        while len(content) <= limit and (piece := file.read(1 << 16)):
+            content += piece
+    return check_size(shown_path(path.name), bytes(content), limit)
 
 
 def check_encoding(path: str, content: bytes) -> None:
