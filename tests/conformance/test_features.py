@@ -1,4 +1,5 @@
-"""The checkers and the profile see into copies, barrier objects, wmma and the heap."""
+"""The checkers and the profile see into copies, barrier objects, wmma and the heap, and
+what the emulator lacks is refused by name."""
 
 import functools
 from pathlib import Path
@@ -8,12 +9,12 @@ import numpy as np
 import pytest
 import smemlab
 
-SOURCE = Path(__file__).parent / "kernels" / "mistakes.cu"
+KERNELS = Path(__file__).parent / "kernels"
 
 
 @functools.cache
-def module():
-    return smemlab.load(SOURCE)
+def module(file="mistakes.cu"):
+    return smemlab.load(KERNELS / file)
 
 
 def launch(kernel, threads=64):
@@ -24,8 +25,8 @@ def arrays():
     return np.arange(1024, dtype=np.int32), np.zeros(1024, np.int32)
 
 
-def line_of(marker):
-    lines = SOURCE.read_text().splitlines()
+def line_of(marker, file="mistakes.cu"):
+    lines = (KERNELS / file).read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if line.endswith(f"// {marker}"))
 
 
@@ -109,11 +110,40 @@ def test_a_matrix_product_takes_numpy_arrays(kernel, dtype):
     np.testing.assert_array_equal(product, a.astype(np.float32) @ b.astype(np.float32))
 
 
-@pytest.mark.parametrize(
-    ("kernel", "feature"), [("own_bulk_copy", "bulk copies"), ("integer_product", "wmma")]
-)
-def test_what_lies_just_beyond_is_refused_by_name(kernel, feature):
-    with pytest.raises(
-        smemlab.UnsupportedError, match=rf"mistakes.cu:{line_of(kernel)}: .*{feature}"
-    ):
-        launch(kernel, 32).run(*arrays(), 0)
+UNSUPPORTED = {
+    "texture": "textures",
+    "surface": "surfaces",
+    "cluster_sync": "thread block clusters",
+    "cluster_launch": "thread block clusters",
+    "distributed_shared": "thread block clusters",
+    "grid_sync": "grid-wide synchronisation",
+    "bulk_copy": "bulk copies",
+    "load_matrix": "ldmatrix",
+    "mma": "mma.sync",
+    "integer_wmma": "this form of wmma",
+    "stack_allocation": "alloca",
+    "wide_atomic": "128-bit atomics",
+}
+
+
+@pytest.mark.parametrize("way", ["run", "check"])
+@pytest.mark.parametrize("kernel", UNSUPPORTED)
+def test_what_is_lacking_is_named_at_its_line(kernel, way):
+    data = np.zeros(32, np.int32)
+    message = f"unsupported.cu:{line_of(kernel, 'unsupported.cu')}: {UNSUPPORTED[kernel]}"
+    with pytest.raises(smemlab.UnsupportedError, match=message):
+        getattr(module("unsupported.cu")[kernel][2, 32], way)(data)
+    assert not data.any()
+
+
+def test_the_other_kernels_of_such_a_file_run():
+    data = np.zeros(32, np.int32)
+    module("unsupported.cu")["supported"][1, 32](data)
+    assert (data == 7).all()
+
+
+@pytest.mark.parametrize("options", [[], ["-rdc=true"]])
+def test_a_launch_from_a_kernel_is_named_at_its_line(options):
+    source = "__global__ void child() {}\n__global__ void parent() { child<<<1, 1>>>(); }"
+    with pytest.raises(smemlab.UnsupportedError, match=":2: launches from a kernel"):
+        smemlab.compile(source, options=options)["parent"][1, 1].run()

@@ -42,6 +42,17 @@ void unsupported(Translation *t, const char *format, ...) {
     emit(draft, (Insn){.opcode = OP_UNSUPPORTED, .refusal = refusal});
 }
 
+void refuse_kernel(Draft *draft, const char *feature) {
+    const PtxFunction *kernel = draft->program->kernel;
+    Diag *diag = arena_diag(draft->scratch);
+    if (kernel->instructions.count) {
+        const PtxInstruction *first = kernel->instructions.items;
+        diag->ptx_line = first->ptx_line;
+        if (first->location) diag->frames[diag->frame_count++] = first->location->source;
+    }
+    arena_fail(draft->scratch, DIAG_UNSUPPORTED, "%s", feature);
+}
+
 /* What users call the features whose instructions they never wrote. */
 static const struct {
     const char *marker, *feature;
@@ -62,6 +73,8 @@ static const struct {
     {"suld.", "surfaces"},
     {"sust.", "surfaces"},
     {"alloca", "alloca()"},
+    {"b128", "128-bit atomics"},
+    {"setmaxnreg", "warpgroup register reallocation"},
 };
 
 void unsupported_instruction(Translation *t) {

@@ -256,8 +256,7 @@ void translate_kernel(Draft *draft) {
     Program *program = draft->program;
     Translation t = {.draft = draft, .carry = new_register(draft, CLASS_PREDICATE)};
     t.variable_origins = NEW_ARRAY(draft->scratch, uint32_t, program->module->variables.count);
-    if (program->kernel->needs_clusters)
-        arena_fail(draft->scratch, DIAG_UNSUPPORTED, "thread block clusters");
+    if (program->kernel->needs_clusters) refuse_kernel(draft, "thread block clusters");
 
     draft->stack_pointer = new_register(draft, CLASS_64);
     program->call_path = new_register(draft, CLASS_32);

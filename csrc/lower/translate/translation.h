@@ -60,6 +60,7 @@ _Noreturn void malformed(Translation *t, const char *problem);
 /* Ends the lowering, or else, for code that may never run, emits a refusal and returns. */
 void unsupported(Translation *t, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void unsupported_instruction(Translation *t);
+_Noreturn void refuse_kernel(Draft *draft, const char *feature); /* at its first line */
 
 /* spelling.c */
 void split_spelling(Translation *t);

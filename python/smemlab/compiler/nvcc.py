@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import CompileError
+from ..errors import CompileError, UnsupportedError
 from . import cache
 from .inputs import stamp
 from .options import is_shell_safe
@@ -69,6 +69,8 @@ class Nvcc(Compiler):
         ]
 
     def refusal(self, failure: str) -> Exception | None:
+        if launch := re.search(r"^(.*): error: kernel launch from __device__.*", failure, re.M):
+            return UnsupportedError(f"{launch[1]}: launches from a kernel")
         missing = re.search(r"(cu(?:blas|rand|fft|sparse|solver))\w*\.h: No such file", failure)
         if missing is None:
             return None

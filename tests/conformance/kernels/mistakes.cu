@@ -236,16 +236,3 @@ __global__ void take_megabyte(size_t *pointers) {
 __global__ void give_back(size_t *pointers) {
     free((void *)pointers[T]);
 }
-
-KERNEL(own_bulk_copy) {
-    __shared__ alignas(16) int tile[64];
-    unsigned from = __cvta_generic_to_shared(tile);
-    asm("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 256;"
-        :: "l"(out), "r"(from)); // own_bulk_copy
-}
-
-KERNEL(integer_product) {
-    fragment<matrix_a, 16, 16, 16, signed char, row_major> left;
-    load_matrix_sync(left, (const signed char *)in, 16); // integer_product
-    out[T] = left.x[0];
-}
