@@ -125,6 +125,12 @@ def bank_costs(
 def profiler(device: str, /) -> object:
     """A watcher, whose records csrc/observe/profile.h describes."""
 
+def operations() -> list[Record]:
+    """Each pure instruction, as {spelling, result, sources, vectorised}."""
+
+def instruction_families() -> str:
+    """The names of the other instructions, one on each line."""
+
 class GpuFailure(Exception):
     """args are the step that failed, CUDA's name for the error, and its text: see cuda/driver.h."""
 

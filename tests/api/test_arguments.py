@@ -21,15 +21,17 @@ struct Job { Span span; float weights[2]; bool negate; };
 struct Flags { unsigned low : 3; int middle : 7; unsigned high : 12; };
 union Word { float f; unsigned u; };
 struct Nothing {};
+typedef __nv_bfloat16 floatX;
+typedef void Anything;
 enum class Mode : short { off, on };
 
 __global__ void copy(const float *in, float *out, int n) {
     if (threadIdx.x < n) out[threadIdx.x] = in[threadIdx.x];
 }
 __global__ void both(float *a, float *b) { a[1] = 5; a[2] = *(volatile float *)b; }
-__global__ void is_null(const void *p, int *out) { *out = p == nullptr; }
+__global__ void is_null(const Anything *p, int *out) { *out = p == nullptr; }
 __global__ void poke(char *bytes, size_t at) { bytes[at] += 1; }
-__global__ void typed(unsigned char *a, bool *b, __half *h, __nv_bfloat16 *f, float2 *v,
+__global__ void typed(unsigned char *a, bool *b, __half *h, floatX *f, float2 *v,
                       Particle *p, float (*rows)[4], float **table, Word *w) {}
 __global__ void weigh(const Particle *p, double *out) { *out = p[1].mass + p[1].cell[2]; }
 __global__ void integers(long long *out, signed char a, unsigned short b, int c,
@@ -37,7 +39,7 @@ __global__ void integers(long long *out, signed char a, unsigned short b, int c,
     out[0] = a, out[1] = b, out[2] = c, out[3] = d, out[4] = e, out[5] = (int)f;
 }
 __global__ void floats(float *out, float a, double *wide, double b) { *out = a, *wide = b; }
-__global__ void narrow(__half *out, __half h, __nv_bfloat16 *brain, __nv_bfloat16 b) {
+__global__ void narrow(__half *out, __half h, __nv_bfloat16 *brain, floatX b) {
     *out = h, *brain = b;
 }
 __global__ void job(Job j) { j.span.data[j.span.n - 1] = (j.negate ? -1 : 1) * j.weights[1]; }

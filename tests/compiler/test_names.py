@@ -19,6 +19,8 @@ from smemlab.compiler.names import declaring_function
         ("_ZN6config5tableE", "config::table"),
         ("_ZNK6MatrixclEii", "Matrix::operator()"),
         ("_Zlt1AS_", "operator<"),
+        ("_ZN2ns4pickIiEEPFT_S1_Ei", "ns::pick<int>"),
+        ("_Z3rowIfERA4_T_i", "row<float>"),
         ("_Znot a symbol", "_Znot a symbol"),
     ],
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,6 +16,7 @@ DType = np.dtype[Any]
 
 _DTYPE_LETTERS = {"bool": "b", "int": "i", "enum": "i", "uint": "u", "pointer": "u", "float": "f"}
 _BYTE_TYPES = ("void", "char", "byte", "std::byte")
+_FP8_TYPES = {"float8_e4m3fn": "__nv_fp8_e4m3", "float8_e5m2": "__nv_fp8_e5m2"}
 
 
 class _Leaf(NamedTuple):
@@ -45,7 +47,7 @@ def dtype_of(ctype: Type) -> DType:
                 "itemsize": ctype.size,
             }
         )
-    if ctype.kind == "float" and "bfloat16" in ctype.name:
+    if ctype.base == "__nv_bfloat16":
         return dtype_named("bfloat16")
     if ctype.kind in _DTYPE_LETTERS and ctype.size <= 8:
         return np.dtype(f"{_DTYPE_LETTERS[ctype.kind]}{ctype.size}")
@@ -72,8 +74,10 @@ def holds_pointers(ctype: Type) -> bool:
 def can_hold(dtype: DType, ctype: Type) -> bool:
     """Whether an array of `dtype` is memory that a pointer to `ctype` reads as was meant."""
     ctype = ctype.element
-    if ctype.name.removeprefix("const ").removeprefix("volatile ") in _BYTE_TYPES:
+    if ctype.base in _BYTE_TYPES:
         return True
+    if dtype.name in _FP8_TYPES:
+        return re.sub(r"x\d", "", ctype.base) == _FP8_TYPES[dtype.name]
     if ctype.kind not in ("struct", "union"):
         is_mask = dtype.kind == "b" and ctype.size == 1
         return is_mask or _alike(dtype, dtype_of(ctype))

@@ -4,7 +4,6 @@
 """
 
 from .cache import cache_bytes, cache_directory
-from .debuginfo import DebugInfo, Field, FrameVariable, Parameter, Type, Variable
 from .discovery import find_compiler
 from .names import demangle, same_name, user_name
 from .options import paired_options
@@ -16,15 +15,9 @@ __all__ = [
     "INCLUDE_DIR",
     "Build",
     "Compiler",
-    "DebugInfo",
-    "Field",
-    "FrameVariable",
-    "Parameter",
     "Resources",
     "SourceFile",
-    "Type",
     "Unit",
-    "Variable",
     "cache_bytes",
     "cache_directory",
     "demangle",

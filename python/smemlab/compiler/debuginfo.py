@@ -18,6 +18,7 @@ class Type:
     target: "Type | None" = field(default=None, repr=False)  # pointed to, or an array's element
     count: int | None = None  # an array's length, if it has one
     fields: tuple["Field", ...] = field(default=(), repr=False)  # none inside the struct itself
+    base: str = ""  # the name under any typedefs and qualifiers, of a number or a record
 
     @property
     def shape(self) -> tuple[int | None, ...]:

@@ -11,7 +11,7 @@ from elftools.dwarf.dwarf_expr import DWARFExprParser
 from .debuginfo import Field, Kind, Type
 from .names import user_name
 
-VOID = Type("void", "void", 0)
+VOID = Type("void", "void", 0, base="void")
 
 _ENCODINGS: dict[int, Kind] = {2: "bool", 4: "float", 5: "int", 6: "int"}  # the rest are unsigned
 _RECORDS: dict[str, Kind] = {
@@ -66,11 +66,11 @@ class TypeReader:
     def _read(self, die: DIE) -> Type:
         tag, name, size = tag_of(die), name_of(die), attribute(die, "byte_size") or 0
         if tag == "base_type":
-            return Type(_ENCODINGS.get(attribute(die, "encoding"), "uint"), name, size)
+            return Type(_ENCODINGS.get(attribute(die, "encoding"), "uint"), name, size, base=name)
         if tag == "enumeration_type":
-            return Type("enum", name or "enum", size)
+            return Type("enum", name or "enum", size, base=name)
         if tag in _RECORDS:
-            return self._record(die, Type(_RECORDS[tag], name or _RECORDS[tag], size))
+            return self._record(die, Type(_RECORDS[tag], name or _RECORDS[tag], size, base=name))
         if tag == "subroutine_type":
             return Type("function", "function", 0)
         inner = self.type_of(die)

@@ -60,6 +60,8 @@ def _readable(mangled: str) -> str:
 
 def _own_name(text: str) -> str:
     outline = _outline(text)
+    if wrapped := re.search(r" \((_*)\) ?[(\[]", outline):  # it returns a function or an array
+        return _own_name(re.sub(r"^(?:[\w:]*[*&](?: const)?)+", "", text[slice(*wrapped.span(1))]))
     end = outline.rfind("(")
     if end < 0:
         return text
@@ -67,7 +69,7 @@ def _own_name(text: str) -> str:
     if "::" in outline[end:]:  # a variable, after the function that declares it
         return text[outline.rfind("::") + 2 :]
     if (enclosing := outline.rfind(")", 0, end)) >= 0:  # a lambda or a local class's method
-        start = outline.index("::", enclosing) + 2
+        start = len(outline) - len(outline[enclosing:].partition("::")[2])
     return text[start:end]
 
 
