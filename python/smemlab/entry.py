@@ -12,7 +12,8 @@ from smemlab.hardware.limits import check_launch, check_opt_in
 from smemlab.image import Image, Memo
 
 if TYPE_CHECKING:
-    from smemlab.compiler import DebugInfo, Unit
+    from smemlab.compiler import Unit
+    from smemlab.compiler.debuginfo import DebugInfo
     from smemlab.gpu.shortcut import Shortcut
     from smemlab.hardware.devices import Device
 
@@ -36,8 +37,6 @@ class Entry:
     @property
     def unit(self) -> Unit:
         return self.image.unit
-
-    compiled = unit
 
     @property
     def debug_info(self) -> DebugInfo:

@@ -16,7 +16,7 @@ from smemlab.names import find_symbol, unknown
 
 if TYPE_CHECKING:
     from smemlab import _core
-    from smemlab.compiler import Type
+    from smemlab.compiler.debuginfo import Type
     from smemlab.image import Image
 
 _PTX_LETTERS = {"f": "f", "s": "i"}

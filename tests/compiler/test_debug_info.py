@@ -3,7 +3,8 @@ import re
 
 import pytest
 from smemlab import CompileError
-from smemlab.compiler import DebugInfo, Unit, user_name
+from smemlab.compiler import Unit, user_name
+from smemlab.compiler.debuginfo import DebugInfo
 
 SOURCE = """\
 struct Base { short tag; };

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 if TYPE_CHECKING:
-    from smemlab.compiler import Type
+    from smemlab.compiler.debuginfo import Type
 
 DType = np.dtype[Any]
 

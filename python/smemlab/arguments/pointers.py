@@ -12,7 +12,7 @@ from smemlab.arguments.foreign import GpuArray, adopter
 from smemlab.arguments.packet import Array, Copy, Packet, Place, Slot, describe
 
 if TYPE_CHECKING:
-    from smemlab.compiler import Type
+    from smemlab.compiler.debuginfo import Type
 
 POINTER_BYTES = 8
 _put_address = struct.Struct("<Q").pack_into

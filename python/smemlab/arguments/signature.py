@@ -16,8 +16,8 @@ from smemlab.arguments.untyped import Opaque, untyped_slot
 from smemlab.errors import ArgumentError
 
 if TYPE_CHECKING:
-    from smemlab import compiler
     from smemlab._core import Record
+    from smemlab.compiler import debuginfo
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Parameter:
 
 class Signature:
     def __init__(
-        self, name: str, kernel: Record, declared: Sequence[compiler.Parameter] | None
+        self, name: str, kernel: Record, declared: Sequence[debuginfo.Parameter] | None
     ) -> None:
         """`kernel` is the PTX's description of it, and `declared` the debug information's."""
         self._name = name
@@ -64,7 +64,7 @@ class Signature:
 
 
 def _parameter_slots(
-    records: Sequence[Record], declared: Sequence[compiler.Parameter] | None
+    records: Sequence[Record], declared: Sequence[debuginfo.Parameter] | None
 ) -> list[Slot]:
     if declared is None or len(declared) != len(records):
         return [_untyped(position, record) for position, record in enumerate(records)]
@@ -81,7 +81,7 @@ def _untyped(position: int, record: Record) -> Slot:
     return untyped_slot(place, ptx_type, size, is_array=is_array)
 
 
-def _slot(place: Place, ctype: compiler.Type) -> Slot:
+def _slot(place: Place, ctype: debuginfo.Type) -> Slot:
     match ctype.kind:
         case "pointer":
             return Pointer(place, ctype.target)
@@ -102,11 +102,11 @@ def _slot(place: Place, ctype: compiler.Type) -> Slot:
             return Opaque(place, ctype.size)
 
 
-def _items(place: Place, item: compiler.Type, count: int) -> list[Slot]:
+def _items(place: Place, item: debuginfo.Type, count: int) -> list[Slot]:
     return [_slot(place.part(f"[{i}]", i * item.size, item.name), item) for i in range(count)]
 
 
-def _fields(place: Place, ctype: compiler.Type) -> list[tuple[str, Slot]]:
+def _fields(place: Place, ctype: debuginfo.Type) -> list[tuple[str, Slot]]:
     fields: list[tuple[str, Slot]] = []
     for number, field in enumerate(ctype.fields):
         name = field.name or f"field{number + 1}"

@@ -43,7 +43,7 @@ def check(
         timeout=timeout,
         schedule=schedule,
     )
-    unit = plan.entry.compiled
+    unit = plan.entry.unit
     report = report_of(execution.records, unit, rules)
     if execution.result and execution.status == "faulted":  # in a block that was not checked
         report = merge_reports([report, report_of(execution.result["fault"], unit, rules)])
@@ -66,7 +66,7 @@ def raise_if_stopped(execution: Execution, so_far: Report | None = None) -> None
     result = execution.result
     if result is None or result["status"] == "done":
         return
-    unit = execution.plan.entry.compiled
+    unit = execution.plan.entry.unit
     if result["status"] != "interrupted":
         raise error_for(result["status"], result["fault"], unit, so_far)
     interruption = result["interruption"]

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
-from smemlab.compiler import DebugInfo, Field, Type, Variable, user_name
+from smemlab.compiler import user_name
+from smemlab.compiler.debuginfo import DebugInfo, Field, Type, Variable
 from smemlab.results.report import SourceLine
 
 _SPACES = {"dynamic": "extern shared", "piece": "shared", "array": "global", "device": "__device__"}

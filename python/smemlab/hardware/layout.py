@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from smemlab._core import Record
-    from smemlab.compiler import DebugInfo
+    from smemlab.compiler.debuginfo import DebugInfo
     from smemlab.hardware.devices import Device
     from smemlab.plan import Plan
 

@@ -36,9 +36,7 @@ def profile(
 
         raise_if_stopped(execution)
     entry = plan.entry
-    return profile_from(
-        [execution.records], kernel=entry.name, device=plan.device, unit=entry.compiled
-    )
+    return profile_from([execution.records], kernel=entry.name, device=plan.device, unit=entry.unit)
 
 
 def profile_from(records: Iterable[Record], *, kernel: str, device: Device, unit: Unit) -> Profile:

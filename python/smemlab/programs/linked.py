@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from smemlab.compiler import DebugInfo, Resources, SourceFile, Unit
+from smemlab.compiler import Resources, SourceFile, Unit
+from smemlab.compiler.debuginfo import DebugInfo
 
 
 class LinkedUnit(Unit):
