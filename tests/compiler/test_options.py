@@ -1,4 +1,5 @@
 import pytest
+import smemlab
 from smemlab import CompileError, CompileWarning
 from smemlab.compiler import Unit, find_compiler, paired_options
 from smemlab.compiler.options import sort_options
@@ -87,3 +88,17 @@ def test_the_target_is_as_near_the_device_as_the_compiler_allows(compiler):
     assert found.target((8, 6)) == 86
     assert found.target((2, 1)) == min(found.architectures())
     assert found.target((99, 0)) == max(found.architectures())
+
+
+def test_what_only_one_generation_has_spoils_no_other_kernel(nvcc):
+    source = """__global__ void hopper() { asm volatile("wgmma.fence.sync.aligned;"); }
+    __global__ void plain() {}"""
+    module = smemlab.compile(source, compiler=nvcc)
+    module["plain"][1, 1024].run()
+    with pytest.raises(smemlab.UnsupportedError, match=r"^source\.cu:1: .*wgmma"):
+        module["hopper"][1, 128].run()
+
+
+def test_the_assemblers_errors_are_at_the_users_line(nvcc):
+    with pytest.raises(CompileError, match=r"^source\.cu:2: error: .*'frob"):
+        smemlab.compile('__global__ void k() {\n asm volatile("frob.u32 1;"); }', compiler=nvcc)

@@ -5,19 +5,20 @@ from pathlib import Path
 
 from ..errors import CompileError
 from .names import demangle
+from .ptxtext import at_source_lines
 from .unit import Assembly, Resources
 from .workspace import StepFailed, open_workspace
 
 
-def assemble(ptxas: Path, ptx: bytes, architecture: int, flags: list[str]) -> Assembly:
+def assemble(ptxas: Path, ptx: bytes, architecture: str, flags: list[str]) -> Assembly:
     with open_workspace() as workspace:
         workspace.write("unit.ptx", ptx)
         try:
             workspace.run(
-                [str(ptxas), *flags, "-v", f"-arch=sm_{architecture}", "unit.ptx", "-o", "cubin"]
+                [str(ptxas), *flags, "-v", f"-arch={architecture}", "unit.ptx", "-o", "cubin"]
             )
         except StepFailed:
-            raise CompileError(_errors(workspace.log)) from None
+            raise CompileError(_errors(at_source_lines(workspace.log, ptx))) from None
         return Assembly(workspace.read("cubin"), _resources(workspace.log))
 
 

@@ -150,7 +150,7 @@ class Clang(Compiler):
         from . import clang_ptx, llvm_ir
 
         options = job.request.options
-        architecture = f"sm_{self.target(job.request.capability)}"
+        architecture = f"sm_{self.target_name(job.request)}"
         device = [*self.command, "--cuda-device-only", f"--cuda-gpu-arch={architecture}"]
         device += ["--cuda-feature=+ptx80", "-S", "-ffp-contract=on", *source]
         device += ["-fgpu-rdc"] if options.flag_value("-rdc") == "true" else []

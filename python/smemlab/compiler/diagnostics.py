@@ -17,7 +17,8 @@ _HEADING = re.compile(
 )
 _NOISE = re.compile(
     r"\s*$|Remark: The warnings|\d+ (errors?|warnings?) .*(detected|generated)"
-    r"|compilation terminated|In file included from|\s+from .*:\d+[,:]$",
+    r"|compilation terminated|ptxas fatal +: Ptx assembly aborted"
+    r"|In file included from|\s+from .*:\d+[,:]$",
     re.IGNORECASE,
 )
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from ..errors import CompileError
 from .diagnostics import failure_text, parse_messages
 from .inputs import Inputs, Snapshot, content_of, is_under, places_of_rivals, stamp
-from .ptxtext import rename_files, take_instances, target_of
+from .options import Options
+from .ptxtext import at_source_lines, rename_files, take_instances, target_of
 from .sources import SourceFile, check_encoding, pasted_character, read_limited, shown_path
 from .staging import OWN_HEADERS, stage
 from .toolchain import INCLUDE_DIR, OBJECT_FILE, PTX_FILE, Compiler, Job, Request
@@ -49,16 +50,21 @@ def _compile(compiler: Compiler, request: Request, debug: bool, frozen: Snapshot
             try:
                 return run.outcome(compiler.compile(job, workspace))
             except StepFailed:
-                if (
-                    "C++17" in workspace.log
-                    and request.options.flag_value("-std") in _OLD_STANDARDS
-                ):
-                    flags = [flag for flag in request.options.flags if not flag.startswith("-std=")]
-                    request = replace(request, options=replace(request.options, flags=flags))
+                if options := _other_options(request.options, workspace.log):
+                    request = replace(request, options=options)
                 elif not old_names and _mentions_old_name(workspace.log):
                     old_names = True
                 else:
                     raise run.failure() from None
+
+
+def _other_options(options: Options, log: str) -> Options | None:
+    """Those that might mend this failure."""
+    if "C++17" in log and options.flag_value("-std") in _OLD_STANDARDS:
+        return replace(options, flags=[f for f in options.flags if not f.startswith("-std=")])
+    if re.search(r"not supported on .target 'sm_(9|1\d)\d'", log):
+        return replace(options, card_only=True)
+    return None
 
 
 def _mentions_old_name(log: str) -> bool:
@@ -106,7 +112,8 @@ class _Run:
         return Outcome(build, inputs, reusable=self.frozen is None)
 
     def failure(self) -> Exception:
-        messages = parse_messages(self.workspace.log)
+        ptx = content_of(str(self.workspace.path / PTX_FILE)) or b""
+        messages = parse_messages(at_source_lines(self.workspace.log, ptx))
         blamed = dict.fromkeys(self._real(each.file) for each in messages if each.file)
         for path in blamed:
             check_encoding(path, self._content(path) or b"")

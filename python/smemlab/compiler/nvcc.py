@@ -94,7 +94,7 @@ class Nvcc(Compiler):
         if not is_shell_safe(host):
             host = f"{workspace.link(str(Path(host).parent))}/{Path(host).name}"
         root = str(self.root) if is_shell_safe(str(self.root)) else workspace.link(str(self.root))
-        target = f"compute_{self.target(request.capability)}"
+        target = f"compute_{self.target_name(request)}"
         with_host = ["-c", "--no-compress", "-Xcompiler", ",".join(HOST_FLAGS), "-o", OBJECT_FILE]
         workspace.run(
             [

@@ -80,6 +80,7 @@ class Options:
     host: list[str] = field(default_factory=list)
     assembler: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)  # the rest, which a shell leaves as they are
+    card_only: bool = False  # whether to allow what only one generation has, as sm_90a does
     dropped: list[str] = field(default_factory=list, repr=False)  # a warning for each
 
     def flag_value(self, name: str) -> str | None:
@@ -153,6 +154,7 @@ def _place(options: Options, option: str, value: str | None) -> None:
     argument = value or ""
     if option in _DROPPED:
         options.dropped.append(f"the option {whole} is ignored: {_DROPPED[option]}")
+        options.card_only |= re.search(r"(?:sm|compute)_\d+a\b", argument) is not None
     elif option == "-D":
         options.macros.append("-D" + "=".join(_split_macro(argument)))
     elif option == "-U":

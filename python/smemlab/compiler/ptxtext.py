@@ -41,6 +41,24 @@ def target_of(ptx: bytes) -> int:
     return int(found[1]) if found else 0
 
 
+def is_card_only(ptx: bytes) -> bool:
+    return re.search(rb"^\s*\.target\s+sm_\d+a\b", ptx, re.MULTILINE) is not None
+
+
+def at_source_lines(log: str, ptx: bytes) -> str:
+    """Moves ptxas's errors, which are mostly in an asm statement, from the PTX to the source."""
+    lines, files = ptx.split(b"\n"), files_in(ptx)
+
+    def relocated(error: re.Match[str]) -> str:
+        for line in reversed(lines[: int(error[1])]):
+            place = re.match(rb"\s*\.loc\s+(\d+)\s+([1-9]\d*)", line)
+            if place and int(place[1]) in files:
+                return f"{files[int(place[1])]}:{int(place[2])}: error: "
+        return error[0]
+
+    return re.sub(r"(?m)^ptxas \S+, line (\d+); (?:error|fatal) *: ", relocated, log)
+
+
 def instantiations(templates: Sequence[str]) -> bytes:
     """Source that takes each template's address, so that it is compiled and its symbol known."""
     lines = []

@@ -109,6 +109,11 @@ class Compiler(ABC):
         wanted = 10 * capability[0] + capability[1]
         return max((each for each in offered if each <= wanted), default=min(offered))
 
+    def target_name(self, request: Request) -> str:
+        """The target as it follows "sm_"."""
+        target = self.target(request.capability)
+        return f"{target}a" if request.options.card_only and target >= 90 else str(target)
+
     def fingerprint(self) -> object:
         """Changes when the compiler does."""
         return str(self.path), stamp(self.path)

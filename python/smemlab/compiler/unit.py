@@ -13,7 +13,7 @@ from . import cache
 from .discovery import find_compiler
 from .inputs import Inputs, Snapshot, stamp
 from .options import Defines, StrPath, sort_options
-from .ptxtext import files_in, rename_files, target_of
+from .ptxtext import files_in, is_card_only, rename_files, target_of
 from .sources import MAX_PTX_BYTES, SourceFile, check_encoding, check_size, read_limited, shown_path
 from .toolchain import Capability, Compiler, Request
 
@@ -186,7 +186,8 @@ class Unit:
         if compiler is None or ptxas is None:
             return None
         ptx, options = self.build(which).ptx, self._request.options
-        architecture = max(compiler.target(self.capability), target_of(ptx))
+        newest = max(compiler.target(self.capability), target_of(ptx))
+        architecture = f"sm_{target_of(ptx)}a" if is_card_only(ptx) else f"sm_{newest}"
         flags = [*options.assembler]
         flags += [f for f in options.flags if f.startswith(("-maxrregcount=", "-fmad="))]
         flags += ["-c"] if options.flag_value("-rdc") == "true" else []
