@@ -93,18 +93,18 @@ static bool is_register_move(const PtxInstruction *instruction) {
            instruction->operands[1].kind == OPERAND_REGISTER;
 }
 
-/* A piece is named after the user's variable, which is at the end of the moves that follow. */
+/* A piece is named after the user's variable, which takes the result of the call that carves it. */
 static const char *piece_register(Translation *t) {
-    const PtxFunction *function = t->instance->function;
-    const PtxInstruction *carve = t->source,
+    const Instance *instance = t->instance;
+    if (!instance->caller) return NULL;
+    const PtxFunction *function = instance->caller->function;
+    const PtxInstruction *next = instance->call + 1,
                          *end = function->instructions.items + function->instructions.count;
-    uint32_t reg = carve->operands[0].reg;
-    for (const PtxInstruction *next = carve + 1; next < end && is_register_move(next); next++) {
+    if (next == end || !next->operand_count || next->operands[0].kind != OPERAND_REGISTER)
+        return NULL;
+    uint32_t reg = next->operands[0].reg;
+    while (++next < end && is_register_move(next))
         if (next->operands[1].reg == reg) reg = next->operands[0].reg;
-        if (next->location && carve->location &&
-            next->location->source.file != carve->location->source.file)
-            break;
-    }
     return function->registers.items[reg].name;
 }
 

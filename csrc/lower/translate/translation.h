@@ -14,6 +14,7 @@ typedef struct {
 typedef struct Instance {
     const PtxFunction *function;
     struct Instance *caller;
+    const PtxInstruction *call; /* in the caller */
     uint32_t depth;
     uint32_t call_site;
     bool speculative; /* one of the functions that a pointer might lead to */

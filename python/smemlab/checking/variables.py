@@ -91,15 +91,18 @@ class Memory:
             return f"{width} bytes at byte {offset} of {self.label}"
         return text + path if width <= part.size else f"{width} bytes at {text}{path}"
 
-    def is_padding(self, offset: int, bits: int) -> bool:
-        """Whether none of these bits, of the bytes from `offset` on, belongs to a member."""
-        if self.type is None:
-            return False
-        element, size = self.type.element, self.element_size
-        return not any(
-            bits >> 8 * i & _data_bits(element, (offset + i) % size)
-            for i in range(math.ceil(bits.bit_length() / 8))
-        )
+    @property
+    def has_members(self) -> bool:
+        return self.type is not None and self.type.element.kind in ("struct", "union")
+
+    def data_bytes(self, offset: int, bits: int) -> list[int]:
+        """The bytes from `offset` on in which one of these bits is not padding."""
+        return [
+            at
+            for i, at in enumerate(range(offset, offset + math.ceil(bits.bit_length() / 8)))
+            if bits >> 8 * i
+            & (_data_bits(self.type.element, at % self.element_size) if self.type else 0xFF)
+        ]
 
 
 def _holds(member: Field, offset: int) -> bool:
@@ -157,10 +160,9 @@ def _array_of(pointer: Type, size: int) -> Type | None:
 class Variables:
     """Names the objects in one launch's records."""
 
-    def __init__(self, info: DebugInfo, kernel: str, debug_build: bool) -> None:
+    def __init__(self, info: DebugInfo, kernel: str) -> None:
         self._info = info
         self._kernel = kernel
-        self._debug_build = debug_build
 
     def name_of(self, symbol: str) -> str:
         variable = self._info.variables.get(symbol)
@@ -189,13 +191,13 @@ class Variables:
 
     def _variable(self, record: dict[str, Any]) -> Variable | None:
         if record["kind"] == "local":
-            # The optimiser lays frames out in its own way.
-            frame = record["name"] if self._debug_build else ""
-            return self._info.frame_variable(frame, record["frame_offset"])
+            offset = record.get("frame_offset")
+            return None if offset is None else self._info.frame_variable(record["name"], offset)
         if record["kind"] == "piece":
-            functions = [frame["function"] for frame in record["site"]]
-            found = (self._info.register_variable(f, record["name"]) for f in functions)
-            return next(filter(None, found), None)
+            carve, *callers = (frame["function"] for frame in record["site"])
+            named = callers and self._info.register_variable(callers[0], record["name"])
+            own = (v for (function, _), v in self._info.registers.items() if function == carve)
+            return named or next((variable for variable in own if variable.name == "piece"), None)
         return self._info.variables.get(record["name"] or "")
 
     def _parameter(self, position: int, offset: int) -> tuple[str, Type | None]:

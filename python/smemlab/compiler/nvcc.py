@@ -23,6 +23,15 @@ if TYPE_CHECKING:
 
 _LANDMARK = "/crt/host_config.h"
 
+# The PTX of a debug build does not say where a function was inlined, and a finding in a
+# __forceinline__ function needs the line that called it. So the debug build keeps the calls.
+_KEEP_CALLS = b"""
+#ifdef __CUDA_ARCH__
+#define always_inline __unused__
+#define __always_inline__ __unused__
+#endif
+"""
+
 NO_HOST_COMPILER = (
     "nvcc needs a C++ compiler, and neither g++ nor clang++ is on PATH; install one (on Debian or "
     "Ubuntu: apt install g++), or `pip install ziglang` for a clang that needs nothing else"
@@ -87,7 +96,8 @@ class Nvcc(Compiler):
 
     def _compile_cuda(self, job: Job, workspace: "Workspace") -> None:
         request = job.request
-        words = map(os.fsencode, [*job.preprocessor, *request.options.host])
+        workspace.write("calls.h", _KEEP_CALLS if job.debug else b"")
+        words = map(os.fsencode, ["-include", "calls.h", *job.preprocessor, *request.options.host])
         quoted = (re.sub(rb"""([\s'"\\])""", rb"\\\1", word) for word in words)
         workspace.write("flags", b"\n".join(quoted))
         host = self._host(request)

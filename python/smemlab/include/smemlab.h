@@ -25,12 +25,6 @@
 #define SMEMLAB_ANNOTATES_ 0
 #endif
 
-#ifdef __SMEMLAB__ /* whose debug build under clang keeps a __forceinline__ function as a call */
-#define SMEMLAB_INLINE_ __device__ __inline__ __attribute__((always_inline))
-#else
-#define SMEMLAB_INLINE_ __device__ __forceinline__
-#endif
-
 /* Each thread has its own, and all must carve the same pieces in the same order. */
 typedef struct {
     unsigned char *base;
@@ -38,9 +32,11 @@ typedef struct {
 } smem_arena;
 
 /* The block's dynamic shared memory, with nothing carved from it yet. */
-SMEMLAB_INLINE_ smem_arena smem_dynamic(void) {
+__device__ __forceinline__ smem_arena smem_dynamic(void) {
     extern __shared__ __align__(16) unsigned char smem_dynamic_memory[];
-    smem_arena arena = {smem_dynamic_memory, 0};
+    smem_arena arena; /* clang would put a braced initialiser in global memory */
+    arena.base = smem_dynamic_memory;
+    arena.used = 0;
     return arena;
 }
 
@@ -53,7 +49,7 @@ SMEMLAB_INLINE_ smem_arena smem_dynamic(void) {
 namespace smemlab_detail {
 
 template <typename T>
-SMEMLAB_INLINE_ T *carve(smem_arena *arena, size_t count) {
+__device__ __forceinline__ T *carve(smem_arena *arena, size_t count) {
     /* The base is known to be aligned to 16, and leaving it out lets the compiler fold the rest. */
     size_t base = alignof(T) > 16 ? (size_t)arena->base : 0;
     size_t start = SMEM_EXTEND(base + arena->used, T, 0) - base;
@@ -70,7 +66,7 @@ SMEMLAB_INLINE_ T *carve(smem_arena *arena, size_t count) {
 }
 
 template <typename T>
-SMEMLAB_INLINE_ T *watch(T *element) {
+__device__ __forceinline__ T *watch(T *element) {
 #if SMEMLAB_ANNOTATES_
     /* A GPU moves a struct in accesses as wide as its alignment. */
     asm volatile("// smemlab.bank_check %0, %1;" ::"l"(element),
@@ -82,6 +78,5 @@ SMEMLAB_INLINE_ T *watch(T *element) {
 } // namespace smemlab_detail
 
 #undef SMEMLAB_ANNOTATES_
-#undef SMEMLAB_INLINE_
 #endif
 #endif
