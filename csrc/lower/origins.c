@@ -45,22 +45,35 @@ static uint32_t sum(const Tracing *t, uint32_t a, uint32_t b) {
     return is_surely_address(t, a) ? a : b;
 }
 
-/* The array that starts `offset` bytes into a frame. */
+/* The variable that starts `offset` bytes into a frame. A temporary has the frame's bounds. */
 static uint32_t inner_array(Tracing *t, uint32_t insn, uint32_t frame, uint64_t offset) {
+    if (t->inner_arrays[insn]) return t->inner_arrays[insn];
     const LowerOptions *options = t->draft->options;
     Program *program = t->draft->program;
     Origin origin = *origin_at(t, frame);
-    for (size_t i = 0; !t->inner_arrays[insn] && i < options->frame_variable_count; i++) {
+    for (size_t i = 0; !origin.is_declared && i < options->frame_variable_count; i++) {
         const FrameVariable *variable = &options->frame_variables[i];
         if (variable->offset != offset || strcmp(variable->frame, origin.variable->name) != 0)
             continue;
         origin.start += offset;
         origin.size = variable->size;
         origin.frame_offset = variable->offset;
-        t->inner_arrays[insn] = program->origins.count;
-        PUSH(program->arena, program->origins, origin);
+        origin.is_declared = true;
     }
-    return t->inner_arrays[insn];
+    PUSH(program->arena, program->origins, origin);
+    return t->inner_arrays[insn] = program->origins.count - 1;
+}
+
+/* [%SP+8] is a member or an element with a constant index, which the compiler has checked. */
+static uint32_t variable_in_frame(Tracing *t, uint32_t insn, uint32_t frame, int64_t offset) {
+    const LowerOptions *options = t->draft->options;
+    const char *name = origin_at(t, frame)->variable->name;
+    for (size_t i = 0; i < options->frame_variable_count; i++) {
+        const FrameVariable *variable = &options->frame_variables[i];
+        if ((uint64_t)offset - variable->offset < variable->size && !strcmp(variable->frame, name))
+            return inner_array(t, insn, frame, variable->offset);
+    }
+    return frame;
 }
 
 static uint32_t after_add(Tracing *t, uint32_t index, const Insn *insn) {
@@ -127,7 +140,8 @@ void trace_origins(Draft *draft) {
         Insn *insn = &program->code.items[i];
         if (!is_access(insn)) continue;
         uint32_t origin = t.of[insn->source[0]];
-        if (!is_origin(origin) || is_frame(&t, origin)) continue;
+        if (!is_origin(origin)) continue;
+        if (is_frame(&t, origin)) origin = variable_in_frame(&t, i, origin, insn->memory.offset);
         /* Under recursion a local array has no one place. */
         if (!program->recursive || origin_at(&t, origin)->kind != ORIGIN_LOCAL)
             insn->memory.origin = origin;

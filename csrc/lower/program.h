@@ -211,6 +211,7 @@ typedef struct {
     uint64_t start;
     uint64_t size;         /* 0 for what only the launch knows: extern arrays, pieces, arguments */
     uint32_t frame_offset; /* local: where in its frame */
+    bool is_declared;      /* local: a variable of the source, and not just some part of a frame */
     uint32_t site;         /* piece: where it is carved */
     const char *name;      /* piece: the PTX register that holds it */
 } Origin;

@@ -34,19 +34,20 @@ static uint32_t reach_successors(const Program *program, uint32_t pc, uint64_t *
     return MAX(pc + falls_through(insn), has_target(insn) ? insn->branch.target : 0);
 }
 
-bool flow_in_maths_library(const Program *program, const Insn *insn) {
-    const Site *site = &program->sites.items[insn->site];
-    return site->caller && site->function && strncmp(site->function, "_Z", 2) != 0;
+bool flow_reads_maths_table(const Program *program, const Insn *insn) {
+    const Origin *origin = origin_of(program, insn);
+    return origin->kind == ORIGIN_VARIABLE && (strstr(origin->variable->name, "__cudart_") ||
+                                               strstr(origin->variable->name, "smemlab_"));
 }
 
 static bool has_effect(const Program *program, uint32_t pc, uint32_t branch) {
     const Insn *insn = &program->code.items[pc];
-    if (has_target(insn) && insn->branch.target <= pc)
-        return insn->branch.target <= branch || !flow_in_maths_library(program, insn);
-    if (insn->opcode == OP_STORE)
-        return origin_of(program, insn)->kind != ORIGIN_LOCAL ||
-               !flow_in_maths_library(program, insn);
-    return !is_pure(insn) && !has_target(insn) && insn->opcode != OP_LOAD &&
+    if (has_target(insn)) return insn->branch.target <= branch;
+    if (insn->opcode == OP_STORE) {
+        const Origin *origin = origin_of(program, insn);
+        return !insn->memory.is_plumbing && (origin->kind != ORIGIN_LOCAL || origin->is_declared);
+    }
+    return !is_pure(insn) && insn->opcode != OP_LOAD &&
            insn->opcode != OP_UNDEFINED;
 }
 

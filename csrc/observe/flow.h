@@ -33,8 +33,8 @@ Choice *flow_choice(const Program *program, uint32_t branch);
  * left out. The caller frees it. NULL when out of memory. */
 uint64_t *flow_sequel(const Program *program, uint32_t pc);
 
-/* In sinf() and its like, which have loops and tables but no effects. */
-bool flow_in_maths_library(const Program *program, const Insn *insn);
+/* Whether it loads from a table of sin() or its like, whose index is always in range. */
+bool flow_reads_maths_table(const Program *program, const Insn *insn);
 
 /* Whether this store puts an argument of printf() in its place. */
 bool flow_feeds_printf(const Program *program, const Insn *store);

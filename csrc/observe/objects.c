@@ -82,7 +82,7 @@ static Object local_object(const Program *program, const Touch *touch) {
     const Origin *origin = origin_of(program, touch->insn);
     for (uint32_t i = 0; origin->kind != ORIGIN_LOCAL && i < program->origins.count; i++) {
         const Origin *other = &program->origins.items[i];
-        if (other->kind == ORIGIN_LOCAL && !distance_from(touch->address, other->start, other->size))
+        if (other->is_declared && !distance_from(touch->address, other->start, other->size))
             origin = other;
     }
     if (origin->kind != ORIGIN_LOCAL) return object_from("unknown", NULL, 0, 0);
@@ -180,7 +180,7 @@ void json_object_touched(Text *out, const Launch *launch, const Program *program
     json_int(out, "low", (int64_t)(object.start - object.base));
     json_int(out, "high", (int64_t)(object.start + object.size - object.base));
     if (object.parameter != NO_PARAMETER) json_parameter(out, program->kernel, object.parameter);
-    if (object.origin && object.origin->kind == ORIGIN_LOCAL)
+    if (object.origin && object.origin->is_declared)
         json_uint(out, "frame_offset", object.origin->frame_offset);
     if (object.origin && object.origin->kind == ORIGIN_PIECE)
         json_site(out, "site", program, &(Insn){.site = object.origin->site});

@@ -167,8 +167,9 @@ static void finish_choices(Uninitialized *checker, const Step *step) {
 static void step_access(Uninitialized *checker, const Step *step) {
     Slot address = step->insn->source[0];
     checker->lost = undefined_in(checker, step, address);
-    if (mask_any(checker->lost) && !flow_in_maths_library(checker->inspection->program, step->insn))
-        report_lanes(checker, "address", step, address, &checker->lost, (Span){0});
+    Mask lanes = mask_without(checker->lost, threads_window(&checker->choosing, step));
+    if (mask_any(lanes) && !flow_reads_maths_table(checker->inspection->program, step->insn))
+        report_lanes(checker, "address", step, address, &lanes, (Span){0});
 }
 
 static void clear_results(Uninitialized *checker, const Step *step) {
@@ -246,8 +247,10 @@ static void load_marks(Uninitialized *checker, const Access *access, const uint8
         }
 }
 
+/* All that a thread stores during a choice, which is only temporaries, is undefined. */
 static Mask lanes_storing_marks(const Uninitialized *checker, const Step *step) {
-    Mask marked = {0};
+    if (step->insn->opcode == OP_LOAD) return (Mask){0};
+    Mask marked = checker->choosing_count ? threads_among(&checker->choosing, step) : (Mask){0};
     for (uint32_t i = 1; checker->registers.used && i < step->insn->source_count; i++)
         marked = mask_or(marked, registers_marked(&checker->registers, step->insn->source[i], step));
     return marked;
@@ -256,6 +259,8 @@ static Mask lanes_storing_marks(const Uninitialized *checker, const Step *step) 
 static Mark mark_stored(const Uninitialized *checker, const Insn *insn, uint32_t element,
                         uint32_t thread) {
     Mark mark = registers_get(&checker->registers, insn->source[1 + element], thread);
+    if (threads_have(&checker->choosing, thread))
+        mark = (Mark){ALL_BITS, checker->choosing_by[thread]};
     mark.bits &= low_bytes(insn->memory.bytes);
     return mark;
 }

@@ -7,6 +7,7 @@ of its own consequence.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from smemlab.checking.sightings import Sighting
 
@@ -22,6 +23,7 @@ def is_mild(race: Sighting) -> bool:
 
 
 def without_consequences(sightings: list[Sighting]) -> list[Sighting]:
+    sightings = _with_lost_updates(sightings)
     steps = (
         _padding,
         _steered_by_undefined_values,
@@ -39,15 +41,30 @@ def without_consequences(sightings: list[Sighting]) -> list[Sighting]:
     return sightings
 
 
+def _with_lost_updates(sightings: list[Sighting]) -> list[Sighting]:
+    """Threads that run `count++` together store one value, and that is the bug, not an excuse."""
+    updates = {
+        max(s.at.pc, s.other.pc)
+        for s in sightings
+        if s.kind in RACES
+        and not is_mild(s)
+        and s.at.chain == s.other.chain
+        and s.at.writes != s.other.writes
+    }
+    return [
+        replace(s, facts=s.facts | {"same_value": False})
+        if s.kind in RACES and s.at.pc == s.other.pc and s.at.pc in updates
+        else s
+        for s in sightings
+    ]
+
+
 def _padding(_: list[Sighting]) -> Test:
     def copies_padding(s: Sighting) -> bool:
         if s.kind != "uninitialized" or s.at.action != "write" or s.at.memory is None:
             return False
-        bits = s.facts["bits"] % (1 << 64)
-        target = s.at.memory
-        if target.type and target.type.element.kind in ("struct", "union"):
-            return target.is_padding(s.at.offset, bits)
-        return s.other.target.is_padding(s.other.offset, bits)  # into raw bytes, or by a cast
+        typed = s.at if s.at.memory.has_members else s.other  # else into raw bytes, or by a cast
+        return not typed.target.data_bytes(typed.offset, s.undefined_bits)
 
     return copies_padding
 

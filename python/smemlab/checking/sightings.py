@@ -102,6 +102,10 @@ class Sighting:
         return _CATEGORIES.get(self.kind, self.kind)
 
     @property
+    def undefined_bits(self) -> int:
+        return int(self.facts["bits"]) % (1 << 64)
+
+    @property
     def source_lines(self) -> list[SourceLine]:
         spots = (self.at, self.other, self.third, *self.positions)
         return [line for spot in spots if spot for line in spot.chain]
@@ -126,7 +130,7 @@ class Scene:
 
     @cached_property
     def _variables(self) -> Variables:
-        return Variables(self._unit.debug_info(), self.records["kernel"], self.records["debug"])
+        return Variables(self._unit.debug_info(), self.records["kernel"])
 
     @cached_property
     def _ptx_lines(self) -> list[bytes]:

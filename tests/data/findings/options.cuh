@@ -70,7 +70,10 @@ __global__ void follows(int** pointers) {
 }
 
 __global__ void stuck() {
-    asm volatile("bar.sync %0, 64;" ::"r"(1 + threadIdx.x / 32));
+    if (threadIdx.x < 32)
+        asm volatile("bar.sync 1, 64;");
+    else
+        asm volatile("bar.sync 2, 64;");
 }
 
 __global__ void spins(volatile int* go) {
@@ -89,12 +92,13 @@ __global__ void overruns_and_spins(volatile int* go) {
     while (!*go) {}
 }
 
-__device__ int endless(int n) {
-    return n == -1 ? 0 : endless(n + 1) ^ endless(n + 2);
+__device__ void endless(volatile int* stop) {
+    if (!*stop) endless(stop);
+    *stop = 1;
 }
 
 __global__ void recurses(int* out) {
-    *out = endless(*out);
+    endless(out);
 }
 
 __global__ void floods(int* out) {

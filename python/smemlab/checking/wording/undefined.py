@@ -66,7 +66,7 @@ def uninitialized(group: list[Sighting], scene: Scene) -> Finding:
             explanation="The value comes from a variable that this thread never assigned",
             hint="give the variable a value where it is declared, such as float sum = 0",
         )
-    explanation = f"Nothing has written {source.element}"
+    explanation = f"Nothing has written {_unwritten_part(group[0])}"
     if source.memory.space == "shared":
         explanation += ", and shared memory starts with whatever an earlier block left there"
     hint = _hint(group, scene)
@@ -81,6 +81,15 @@ def uninitialized(group: list[Sighting], scene: Scene) -> Finding:
         hint=hint,
         variable=source.memory,
     )
+
+
+def _unwritten_part(use: Sighting) -> str:
+    """Where a whole struct is copied, the first member that has no value."""
+    source, memory = use.other, use.other.target
+    if memory.has_members and use.at.width == source.width and use.facts["text"] == "store":
+        for offset in memory.data_bytes(source.offset, use.undefined_bits):
+            return memory.element(offset, 1)
+    return source.element
 
 
 def _accumulates(source: Touch) -> bool:
