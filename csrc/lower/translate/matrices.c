@@ -176,7 +176,7 @@ static void expect_aligned_lines(Translation *t, const Matrix *matrix) {
     Insn line = access_element(t, matrix, own_line(t), word(draft, 0));
     Slot address =
         plus(draft, resized(draft, line.source[0], CLASS_32, false), (uint32_t)line.memory.offset);
-    Slot excess = COMPUTE(draft, "and.b32", address, word(draft, 15)), ignored[4];
+    Slot excess = COMPUTE(draft, "and.b32", address, word(draft, 15)), ignored[4] = {0};
     uint32_t fine = new_labels(t, 1);
     emit_branch(t, COMPUTE(draft, "setp.eq.s32", excess, word(draft, 0)), false, fine);
     if (space == SPACE_GENERIC)
@@ -280,7 +280,8 @@ static void pack(Draft *draft, Slot *registers, PtxType type, uint32_t element, 
 static void translate_product(Translation *t, Shape shape) {
     Draft *draft = t->draft;
     for (int i = 0; i < 2; i++) TAKE_ONE_OF(t, "row", "col"); /* loading has dealt with them */
-    PtxType factors = take(t, "bf16") && take(t, "bf16") ? TYPE_BF16 : TYPE_F16;
+    PtxType factors = take(t, "bf16") ? TYPE_BF16 : TYPE_F16;
+    if (factors == TYPE_BF16) take(t, "bf16"); /* each factor has its own */
     Fragment d = {SUM, shape, take_type(t)}, c = {SUM, shape, take_type(t)};
     if (!is_supported(d) || !is_supported(c) || t->spelling.left) unsupported_instruction(t);
     if (t->refused) return;
