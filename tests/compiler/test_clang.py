@@ -10,6 +10,7 @@ import smemlab
 from smemlab.compiler import Unit
 
 LIBRARY = cases.DATA / "compiler/library.cu"
+HABITS = cases.DATA / "compiler/habits.cu"
 
 
 @functools.cache
@@ -49,8 +50,12 @@ def test_the_findings_are_those_under_nvcc(case, clang, nvcc):
 
 @pytest.mark.parametrize("case", cases.HAZARDS, ids=repr)
 def test_every_bug_is_found_and_no_other(case, clang):
-    errors = [finding for finding in findings(case, clang) if finding[1] == "error"]
-    assert bool(errors) == (case.expect is not None and case.expect.get("severity") != "warning")
+    found = findings(case, clang)
+    if case.expect is None:
+        assert all(kind in case.allow and severity == "warning" for kind, severity, *_ in found)
+    else:
+        lines = {line for kind, *_, lines in found if kind == case.expect["kind"] for line in lines}
+        assert lines & set(case.expect["lines"])
 
 
 @pytest.mark.parametrize("build", ["optimized", "debug"])
@@ -83,6 +88,25 @@ def test_the_workloads_give_the_arrays_that_they_do_under_nvcc(case, clang, nvcc
     case.launch(load(case.path, nvcc)).run(*theirs)
     for mine, expected in zip(ours, theirs, strict=True):
         np.testing.assert_allclose(mine, expected, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("build", ["optimized", "debug"])
+class TestHabitsThatNvccAllows:
+    @pytest.mark.parametrize("kernel", ["vector", "number", "pair_of_halves", "both_declared"])
+    def test_a_cast_access_is_as_wide_as_its_type(self, kernel, build, clang):
+        launch, out = load(HABITS, clang)[kernel][1, 1], np.zeros(4, np.float32)
+        launch.run(out, 0, build=build)
+        with pytest.raises(smemlab.HazardError, match="misaligned"):
+            launch.run(out, 1, build=build)
+
+    @pytest.mark.parametrize(
+        ("kernel", "result"),
+        [("four_floats", 4), ("copied_bytes", 4), ("double_buffer", 7), ("no_return", 1)],
+    )
+    def test_correct_code_runs(self, kernel, result, build, clang):
+        out = np.zeros(4, np.float32)
+        load(HABITS, clang)[kernel][1, 1].run(out, 1, build=build)
+        assert out[0] == result
 
 
 def test_nothing_from_nvidia_is_read(clang, empty_cache):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -55,6 +55,24 @@ _TRANSLATIONS = {
     "--disable-warnings": ["-w"],
     "-Werror=all-warnings": ["-Werror"],
 }
+
+
+def _to_front_end(*words: str) -> list[str]:
+    return [each for word in words for each in ("-Xclang", word)]
+
+
+_IR_FILE = "unit.ll"
+# Accesses are tagged with their types only when optimising, so we ask for that and run no pass.
+_TYPED_IR = [
+    *("-S", "-o", _IR_FILE, "-fstrict-aliasing", "-fno-strict-return", "-fno-openmp"),
+    "-fdebug-compilation-dir=.",
+    *_to_front_end("-emit-llvm", "-disable-llvm-passes", "-new-struct-path-tbaa"),
+]
+_OPTIMIZED = ["-O3", "-gline-directives-only"]
+_DEBUG = [
+    *("-O1", "-U__OPTIMIZE__", "-g", "-ffp-contract=off", "-D__CUDACC_DEBUG__"),
+    *_to_front_end("-disable-lifetime-markers", "-debug-info-kind=standalone"),
+]
 
 
 @dataclass(frozen=True)
@@ -147,33 +165,29 @@ class Clang(Compiler):
         ]
 
     def _compile_device(self, job: Job, workspace: "Workspace", source: list[str]) -> None:
-        from . import clang_ptx, llvm_ir
+        """In stages, between which the IR is made more like nvcc's."""
+        from . import clang_ptx, llvm_ir, llvm_memory
 
-        options = job.request.options
-        architecture = f"sm_{self.target_name(job.request)}"
-        device = [*self.command, "--cuda-device-only", f"--cuda-gpu-arch={architecture}"]
-        device += ["--cuda-feature=+ptx80", "-S", "-ffp-contract=on", *source]
-        device += ["-fgpu-rdc"] if options.flag_value("-rdc") == "true" else []
-        device += ["-fno-openmp", "-fdebug-compilation-dir=.", job.request.main_file]
+        def rewrite(change: Callable[[str], str]) -> None:
+            ir = change(workspace.read(_IR_FILE).decode("latin-1"))
+            workspace.write(_IR_FILE, ir.encode("latin-1"))
+
+        request = job.request
+        architecture = f"sm_{self.target_name(request)}"
+        front_end = [*self.command, "--cuda-device-only", f"--cuda-gpu-arch={architecture}"]
+        front_end += ["--cuda-feature=+ptx80", "-ffp-contract=on", *source, *_TYPED_IR]
+        front_end += ["-fgpu-rdc"] if request.options.flag_value("-rdc") == "true" else []
+        workspace.run([*front_end, *(_DEBUG if job.debug else _OPTIMIZED), request.main_file])
+        rewrite(llvm_memory.like_nvcc)
+
+        back_end = [*self.command, "-cc1", "-triple", "nvptx64-nvidia-cuda", _IR_FILE]
+        back_end += ["-target-cpu", architecture, "-target-feature", "+ptx80"]
         if job.debug:
-            debug = ["-O0", "-g", "-ffp-contract=off", "-D__CUDACC_DEBUG__"]
-            workspace.run(
-                [
-                    *device,
-                    *debug,
-                    *_to_front_end("-emit-llvm", "-debug-info-kind=standalone"),
-                    "-o",
-                    "unit.ll",
-                ]
-            )
-            ir = llvm_ir.like_nvcc(workspace.read("unit.ll").decode("latin-1"), job.request)
-            workspace.write("unit.ll", ir.encode("latin-1"))
-            back_end = ["-cc1", "-triple", "nvptx64-nvidia-cuda", "-target-cpu", architecture]
-            back_end += ["-target-feature", "+ptx80", "-O0", "-S", "-ffp-contract=off"]
-            workspace.run([*self.command, *back_end, "unit.ll", "-o", PTX_FILE])
-        else:
-            workspace.run([*device, "-O3", "-gline-directives-only", "-o", PTX_FILE])
-        foreign = [str(INCLUDE_DIR), *self.header_directories(job.request)]
+            workspace.run([*back_end, "-O0", "-emit-llvm", "-o", _IR_FILE])  # inlines our headers
+            rewrite(lambda ir: llvm_ir.like_nvcc(ir, request))
+        level = ["-O0", "-ffp-contract=off"] if job.debug else ["-O3", "-ffp-contract=on"]
+        workspace.run([*back_end, *level, "-S", "-o", PTX_FILE])
+        foreign = [str(INCLUDE_DIR), *self.header_directories(request)]
         workspace.write(PTX_FILE, clang_ptx.like_nvcc(workspace.read(PTX_FILE), foreign))
 
     def _compile_host(self, request: Request, workspace: "Workspace", source: list[str]) -> None:
@@ -231,7 +245,3 @@ class ZigClang(Clang):
 def _is_builtin(directory: str) -> bool:
     """Whether it has the headers that come with a compiler, and suit only that one."""
     return Path(directory, "stdarg.h").exists() and not Path(directory, "stdio.h").exists()
-
-
-def _to_front_end(*words: str) -> list[str]:
-    return [each for word in words for each in ("-Xclang", word)]
