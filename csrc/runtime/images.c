@@ -138,7 +138,7 @@ Program *image_lower(Image *image, const char *symbol, Build build) {
     if (!kernel) session_unsupported("a kernel that the debug build leaves out");
     Diag diag = {0};
     Program *program = program_lower(module, kernel, &options, &diag);
-    if (!program) refuse(image, module, &diag);
+    if (!program) refuse(image, diag.in_optimised_build ? options.optimised : module, &diag);
     map_new_variables(image);
     return program;
 }

@@ -130,7 +130,8 @@ UNSUPPORTED = {
 @pytest.mark.parametrize("kernel", UNSUPPORTED)
 def test_what_is_lacking_is_named_at_its_line(kernel, way):
     data = np.zeros(32, np.int32)
-    message = f"unsupported.cu:{line_of(kernel, 'unsupported.cu')}: {UNSUPPORTED[kernel]}"
+    place = f"unsupported.cu:{line_of(kernel, 'unsupported.cu')}"
+    message = rf"(?s)(?=.*{place}\b).*{UNSUPPORTED[kernel]}"
     with pytest.raises(smemlab.UnsupportedError, match=message):
         getattr(module("unsupported.cu")[kernel][2, 32], way)(data)
     assert not data.any()

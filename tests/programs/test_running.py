@@ -88,7 +88,7 @@ def test_findings_and_output_survive_a_timeout(what, place):
     [
         ("library", "cublasCreate is unsupported: smemlab does not emulate cuBLAS"),
         ("graph", "cudaGraphCreate"),
-        ("texture", "tex"),
+        ("texture", "tex1Dfetch<float>(texture, 0)"),
     ],
 )
 def test_what_is_unsupported_is_named_when_it_is_reached(what, words):

@@ -25,9 +25,10 @@ def test_a_kernels_error_sticks_as_on_an_h100(mode):
     assert len(result.launches) == 1
 
 
-def test_a_thrust_algorithm_runs_clean():
+def test_thrust_cub_and_a_group_of_any_kind_run_clean():
     result = smemlab.run_program(DATA / "algorithms.cu")
-    assert (result.status, result.stdout, result.report.findings) == ("ok", "3 60000\n", ())
+    assert (result.status, result.report.findings) == ("ok", ())
+    assert result.stdout == f"{3 * 64} {3 * 20000} {3 * sum(range(20001))}\n"
 
 
 def facts_of(header):

@@ -31,9 +31,11 @@ void unsupported(Translation *t, const char *format, ...) {
     (void)vsnprintf(what, sizeof what, format, arguments);
     va_end(arguments);
 
-    /* A debug build keeps the branches of CUDA's headers that this kernel never takes. */
+    /* A debug build keeps the branches of CUDA's headers that this kernel never takes. In either
+     * build, a thread_group's sync() has a branch for each kind of group, clusters among them. */
     Draft *draft = t->draft;
-    if (!draft->options->optimised && !t->instance->speculative) {
+    bool is_any_groups_sync = t->source && strstr(t->source->opcode, "barrier.cluster");
+    if (!draft->options->optimised && !t->instance->speculative && !is_any_groups_sync) {
         locate(t);
         arena_fail(draft->scratch, DIAG_UNSUPPORTED, "%s", what);
     }
