@@ -37,7 +37,7 @@ static const char *action_of(const Insn *insn) {
     }
 }
 
-static void record_place(const Recorder *recorder, const Insn *insn) {
+void record_place(const Recorder *recorder, const Insn *insn) {
     json_uint(recorder->out, "pc", pc_of(recorder->program, insn));
     json_string(recorder->out, "action", action_of(insn));
     json_site(recorder->out, "site", recorder->program, insn);

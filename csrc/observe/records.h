@@ -17,6 +17,9 @@ typedef struct {
  * which lists the barriers and __syncwarp()s. */
 void record_launch(const Recorder *recorder);
 
+/* Adds to an open object: pc, action and site. */
+void record_place(const Recorder *recorder, const Insn *insn);
+
 /* Each writes one item of an open array. */
 void record_sighting(const Recorder *recorder, const Sighting *sighting);
 void record_race(const Recorder *recorder, const Race *race, const Touch *first,

@@ -36,6 +36,7 @@ _EXPORTS = {
     "results.profile": ["Advice", "Profile"],
     "results.program": ["ProgramResult"],
     "results.report": ["Finding", "Report"],
+    "results.trace": ["Phase", "Trace"],
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names}
 
@@ -74,10 +75,14 @@ if TYPE_CHECKING:
     from smemlab.results.program import ProgramResult as ProgramResult
     from smemlab.results.report import Finding as Finding
     from smemlab.results.report import Report as Report
+    from smemlab.results.trace import Phase as Phase
+    from smemlab.results.trace import Trace as Trace
 else:
     __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> object:
+        if name == "testing":
+            return importlib.import_module("smemlab.testing")
         if name not in _HOMES:
             raise AttributeError(f"module 'smemlab' has no attribute {name!r}")
         globals()[name] = getattr(importlib.import_module(f"smemlab.{_HOMES[name]}"), name)
@@ -85,3 +90,8 @@ else:
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]
+
+
+def load_ipython_extension(shell: object) -> None:
+    """What `%load_ext smemlab` calls."""
+    importlib.import_module("smemlab.magics").install(shell)

@@ -15,6 +15,11 @@ OPENMP: bool
 OPTIMISATIONS: tuple[str, ...]
 
 def default_workers() -> int: ...
+def tracer(block: int, accesses: int, phases: int, /) -> object:
+    """A watcher for one launch, which logs one block up to these caps: see csrc/observe/trace.h."""
+
+def traced(tracer: object, /) -> tuple[bytes, bytes]:
+    """The tracer's accesses and snapshots."""
 
 class Refusal(Exception):
     """args[0] is {kind: "invalid" | "unsupported" | "limit", message, ptx_line, site}."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from smemlab import defaults
 from smemlab.errors import ArgumentError
 from smemlab.gpu import launching as gpu
 from smemlab.plan import Execution, Plan, print_output, whole_number
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from smemlab.results.occupancy import Occupancy
     from smemlab.results.profile import Profile
     from smemlab.results.report import Report
+    from smemlab.results.trace import Trace
 
 _MOST_REPEATS = 1_000_000
 
@@ -82,7 +84,7 @@ class Launch:
         return check(
             self._plan,
             args,
-            schedule=schedule,
+            schedule=defaults.schedule if schedule is None else schedule,
             ignore=ignore,
             strict=strict,
             blocks=blocks,
@@ -113,6 +115,7 @@ class Launch:
             gpu.run(plan, args, build, timeout, wait)
             return
         packet = plan.bind(args)
+        schedule = defaults.schedule if schedule is None else schedule
         result = plan.launch(packet, build, workers, timeout, schedule)
         if result is not None:
             from smemlab.checking import raise_if_stopped
@@ -127,6 +130,26 @@ class Launch:
         from smemlab.hardware.profiling import profile
 
         return profile(self._plan, args, workers=workers, timeout=timeout)
+
+    def trace(
+        self,
+        *args: Any,
+        block: int | tuple[int, ...] = 0,
+        max_accesses: int = 1_000_000,
+        schedule: int | None = None,
+        workers: int | None = None,
+        timeout: float | None = None,
+    ) -> Trace:
+        """Runs the debug build, and records one block's shared memory from barrier to barrier.
+
+        `block` is its number or its coordinates. The record is cut, and says so, at `max_accesses`
+        (one for each thread and instruction) or at 1,024 phases.
+        """
+        from smemlab.tracing import trace
+
+        schedule = defaults.schedule if schedule is None else schedule
+        options = {"schedule": schedule, "workers": workers, "timeout": timeout}
+        return trace(self._plan, args, block, max_accesses, **options)
 
     def time(
         self,

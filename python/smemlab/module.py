@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from smemlab import _core
+from smemlab import _core, defaults
 from smemlab.compiler import INCLUDE_DIR, Unit, same_name, user_name
 from smemlab.errors import ArgumentError, CompileError, UnknownNameError
 from smemlab.hardware.devices import Device, find_device
@@ -35,15 +35,18 @@ def compile(
     defines: Defines | None = None,
     include_dirs: Iterable[StrPath] = (),
     options: Iterable[str] = (),
-    device: str | Device = "h100",
+    device: str | Device | None = None,
     compiler: StrPath | None = None,
 ) -> Module:
-    """Compiles CUDA C++, with or without host code. `device` sets the limits and the target."""
+    """Compiles CUDA C++, with or without host code.
+
+    `device` sets the limits and the target. It is an H100 unless pytest is told of another.
+    """
     if isinstance(source, os.PathLike) or _looks_like_a_path(source):
         raise ArgumentError(f"compile() takes source text; for a file, call load({str(source)!r})")
     if not isinstance(source, str):
         raise ArgumentError(f"the source must be a str, not {type(source).__name__}")
-    target = find_device(device)
+    target = find_device(defaults.device if device is None else device)
     unit = Unit.from_text(
         source,
         defines=defines,
@@ -61,7 +64,7 @@ def load(
     defines: Defines | None = None,
     include_dirs: Iterable[StrPath] = (),
     options: Iterable[str] = (),
-    device: str | Device = "h100",
+    device: str | Device | None = None,
     compiler: StrPath | None = None,
 ) -> Module:
     """Compiles a .cu or .cuh file as `compile` does, or reads a .ptx file."""
@@ -69,7 +72,7 @@ def load(
         raise ArgumentError(f"the path must be a str or a Path, not {type(path).__name__}")
     if isinstance(path, str) and "__global__" in path and "{" in path:
         raise ArgumentError("load() takes a file's path; for source text, call compile()")
-    target = find_device(device)
+    target = find_device(defaults.device if device is None else device)
     unit = Unit.from_file(
         path,
         defines=defines,

@@ -196,6 +196,7 @@ class Scene:
                 file=source.path,
                 line=frame["line"],
                 text=source.line(frame["line"]),
+                _listing=source.text,
                 function=frame["function"] and user_name(frame["function"]),
             )
             for frame in site

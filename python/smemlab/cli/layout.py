@@ -46,5 +46,7 @@ def main(argv: list[str]) -> int:
     if options.json:
         print(json.dumps([layout.to_dict() for layout in layouts], indent=2))
     else:
-        print(*layouts, sep="\n\n")
+        for number, layout in enumerate(layouts):
+            print(end="\n" * bool(number))
+            layout.show()
     return 0

@@ -34,5 +34,8 @@ def main(argv: list[str]) -> int:
         registers=options.registers,
         opt_in=options.opt_in,
     )
-    print(json.dumps(answer.to_dict(), indent=2) if options.json else answer)
+    if options.json:
+        print(json.dumps(answer.to_dict(), indent=2))
+    else:
+        answer.show()
     return 0

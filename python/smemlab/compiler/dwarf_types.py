@@ -70,7 +70,8 @@ class TypeReader:
         if tag == "enumeration_type":
             return Type("enum", name or "enum", size, base=name)
         if tag in _RECORDS:
-            return self._record(die, Type(_RECORDS[tag], name or _RECORDS[tag], size, base=name))
+            shown = name if name and "{unnamed type" not in name else _RECORDS[tag]
+            return self._record(die, Type(_RECORDS[tag], shown, size, base=name))
         if tag == "subroutine_type":
             return Type("function", "function", 0)
         inner = self.type_of(die)

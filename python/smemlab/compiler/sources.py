@@ -85,6 +85,11 @@ def check_encoding(path: str, content: bytes) -> None:
             )
 
 
+def without_comments(text: str) -> str:
+    """And without string and character literals."""
+    return re.sub(_COMMENT_OR_LITERAL, " ", text, flags=re.DOTALL)
+
+
 def pasted_character(source: SourceFile) -> str | None:
     """Points out the first character outside comments that a web page or word processor left."""
     for match in re.finditer(rf"{_COMMENT_OR_LITERAL}|([^\0-\x7f])", source.text, re.DOTALL):

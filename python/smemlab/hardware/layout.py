@@ -59,6 +59,7 @@ def _variable(record: Record, end: int, debug_info: DebugInfo) -> SharedVariable
     size = end - offset if record["dynamic"] and offset is not None else record["size"]
     declared = debug_info.variables.get(symbol)
     element = declared.type.element if declared else None
+    overlaid = declared.type.fields if declared and declared.type.kind == "union" else ()
     return SharedVariable(
         name=declared.name if declared else user_name(symbol),
         type=declared.type.name if declared else f"char[{record['size'] or ''}]",
@@ -70,4 +71,5 @@ def _variable(record: Record, end: int, debug_info: DebugInfo) -> SharedVariable
         element_type=element.name if element else None,
         element_size=element.size if element else None,
         shape=declared.type.shape if declared else (),
+        _members=tuple((member.type.declare(member.name), member.type.size) for member in overlaid),
     )

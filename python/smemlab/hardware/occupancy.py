@@ -118,7 +118,12 @@ class _Block:
             capacities={name: capacities[name] for name in limits},
             one_more=self.cuts_for(blocks + 1),
             refusal=None if blocks else self.refusal(limits),
+            _fraction_with=self.fraction_with,
         )
+
+    def fraction_with(self, **changes: int) -> float:
+        warps = math.ceil((self.needs | changes)["threads"] / WARP_SIZE)
+        return min(self.limits(**changes).values()) * warps / self.device.warps_per_sm
 
     def cuts_for(self, blocks: int) -> dict[str, int]:
         """Threads come first, since a smaller block may need no other cut."""

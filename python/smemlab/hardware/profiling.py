@@ -92,6 +92,7 @@ def _source_line(instruction: Record, unit: Unit) -> SourceLine:
         file=frame["file"] or unit.name,
         line=frame["line"],
         text=source.line(frame["line"]) if source else "",
+        _listing=source.text if source else "",
         function=user_name(frame["function"]) if frame["function"] else None,
     )
 

@@ -49,6 +49,10 @@ def _conclude(result: ProgramResult, settings: Settings, console: Console) -> No
         console.say(result.message)
     if settings.mode == "check" or result.report.findings:
         console.say(result.summary)
+    write_reports(result, settings)
+
+
+def write_reports(result: ProgramResult, settings: Settings) -> None:
     if settings.json:
         settings.json.write_text(json.dumps(result.to_dict(), indent=1) + "\n", encoding="utf-8")
     if settings.html:

@@ -20,7 +20,13 @@ class Console:
 
     def show(self, result: object) -> None:
         self.clear_progress()
-        self._write(f"{result}\n\n")
+        if self._is_terminal:
+            from smemlab.display.terminal import show
+
+            show(result, self._stream)
+            self._write("\n")
+        else:
+            self._write(f"{result}\n\n")
 
     def say(self, text: str) -> None:
         self.clear_progress()

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from smemlab import defaults
 from smemlab.errors import ArgumentError
 from smemlab.programs.building import Builder
 from smemlab.programs.console import Console
@@ -25,7 +26,7 @@ def run_program(
     args: Iterable[object] = (),
     stdin: str | bytes | None = None,
     mode: str = "check",
-    device: str = "h100",
+    device: str | None = None,
     timeout: float | None = None,
     ignore: Iterable[str] = (),
     strict: bool = False,
@@ -46,13 +47,14 @@ def run_program(
 
     Its host code runs with your rights: this is not a sandbox.
     """
+    device = defaults.device if device is None else device
     settings = Settings(
         mode=mode,
         device=device,
         timeout=timeout,
         ignore=tuple(_words(ignore)),
         strict=strict,
-        schedule=schedule,
+        schedule=defaults.schedule if schedule is None else schedule,
         check_blocks=check_blocks,
         check_launches=check_launches,
         workers=workers,

@@ -11,7 +11,7 @@ BANKS = 32
 BANK_BYTES = 4
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class BankConflicts(Result):
     """`offsets` has a byte offset for each of the 32 lanes, or None for one that is idle.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from smemlab.errors import UnknownNameError
 from smemlab.results.base import Result
@@ -28,6 +28,7 @@ class SharedVariable:
     element_type: str | None = None
     element_size: int | None = None
     shape: tuple[int | None, ...] = ()
+    _members: tuple[tuple[str, int], ...] = field(default=(), repr=False)  # a union's, with sizes
 
     @property
     def declaration(self) -> str:
@@ -38,7 +39,7 @@ class SharedVariable:
         return f"{self.element_type} {self.name}{dimensions}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Layout(Result):
     """One block's shared memory: the reserved part, the static part, and then the dynamic part."""
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from smemlab.results.base import Result
 from smemlab.results.report import counted
@@ -16,7 +17,7 @@ _AMOUNTS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Occupancy(Result):
     """`limits` has the blocks that each resource alone would allow, where it sets a limit.
 
@@ -35,6 +36,7 @@ class Occupancy(Result):
     one_more: dict[str, int]
     refusal: str | None = None  # why no block fits
     note: str | None = None
+    _fraction_with: Callable[..., float] = field(compare=False)  # were some of `needs` other
 
     derived = ("fraction", "limited_by")
 
@@ -59,13 +61,14 @@ class Occupancy(Result):
             for name, blocks in self.limits.items()
         ]
         resources = table("<<>>", [("resource", "a block takes", "an SM has", "blocks"), *rows])
-        remarks = [f"  {text}" for text in (self.refusal, self._remedy(), self.note) if text]
+        remarks = [f"  {text}" for text in (self.refusal, self.remedy, self.note) if text]
         return "\n".join([headline, resources, *remarks])
 
     def _need(self, name: str) -> str:
         return _AMOUNTS[name].format(self.needs[name]) if name in self.needs else ""
 
-    def _remedy(self) -> str | None:
+    @property
+    def remedy(self) -> str | None:
         if not self.one_more:
             return None
         cuts = " and ".join(

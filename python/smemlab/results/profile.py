@@ -82,7 +82,7 @@ class Counts:
         return (self.global_loads + self.global_stores + self.global_atomics).sectors
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class WorstAccess(BankConflicts):
     """One warp's access as the GPU issues it. Its offsets count as those of a Layout do."""
 
@@ -121,7 +121,7 @@ class Advice:
         return self.message
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Profile(Counts, Result):
     """The counts of a launch, or of several: in all, and in `lines` for each source line.
 

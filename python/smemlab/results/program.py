@@ -72,8 +72,6 @@ class ProgramResult(Result):
         parts = [*self.report.findings, *self.profiles.values(), *notes, self.message, self.summary]
         return "\n\n".join(str(part) for part in parts if part is not None)
 
-    __repr__ = __str__
-
 
 def _launches(number: int) -> str:
     return f"{number:,} launch{'' if number == 1 else 'es'}"

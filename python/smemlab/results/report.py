@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Literal
 
@@ -47,6 +47,7 @@ class SourceLine:
     line: int
     text: str = ""
     function: str | None = None
+    _listing: str = field(default="", repr=False, compare=False)  # the whole file, for pictures
 
     @property
     def position(self) -> str:
@@ -72,6 +73,15 @@ class Access(SourceLine):
     calls: tuple[SourceLine, ...] = ()
 
 
+@dataclass(frozen=True)
+class Interval:
+    """The barriers nearest to a race's two accesses. None is the kernel's start, or its end."""
+
+    opened_by: SourceLine | None = None
+    closed_by: SourceLine | None = None
+    next_round: bool = False  # the first access belongs to a later round of a loop than the second
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Finding(Result):
     """One bug, however many threads ran into it: `count` times, in at least `blocks` blocks."""
@@ -88,6 +98,7 @@ class Finding(Result):
     kernel: str | None = None
     count: int = 1
     blocks: int = 0
+    _interval: Interval = field(default=Interval(), compare=False)
 
     @property
     def message(self) -> str:
@@ -123,8 +134,6 @@ class Finding(Result):
         if self.hint:
             body.append("hint: " + self.hint.replace("\n", "\n        "))
         return "\n  ".join([f"{self.severity}: {self.title}", *body])
-
-    __repr__ = __str__
 
 
 def table(accesses: Iterable[Access]) -> list[str]:
@@ -187,5 +196,3 @@ class Report(Result):
 
     def __str__(self) -> str:
         return "\n\n".join([*map(str, self.findings), self.summary])
-
-    __repr__ = __str__

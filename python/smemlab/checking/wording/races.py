@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from smemlab.checking.consequences import is_mild
 from smemlab.checking.sightings import WARP_SIZE, Loop, Scene, Sighting, Spot, Touch
@@ -16,7 +16,7 @@ from smemlab.checking.wording.phrases import (
     one_per_line,
     row,
 )
-from smemlab.results.report import Finding, SourceLine
+from smemlab.results.report import Finding, Interval, SourceLine
 
 Advice = tuple[str, str]  # the explanation and the hint
 
@@ -51,6 +51,16 @@ class Pair:
         span = range(self.early.pc, self.late.pc)
         return [sync for sync in scene.syncs if sync.action == action and sync.pc in span]
 
+    def interval(self, scene: Scene) -> Interval:
+        if self.sighting.facts["across_blocks"]:
+            return Interval()
+        if self.loop and (between := self.between(scene, "barrier")):
+            return Interval(between[-1].line, between[0].line, next_round=True)
+        barriers = [sync for sync in scene.syncs if sync.action == "barrier"]
+        before = (sync.line for sync in reversed(barriers) if sync.pc < self.early.pc)
+        after = (sync.line for sync in barriers if sync.pc > self.late.pc)
+        return Interval(next(before, None), next(after, None))
+
     def rank(self) -> tuple[object, ...]:
         """The pair that says most about the bug comes first."""
         clash = self.both_write and self.one_line
@@ -76,7 +86,7 @@ def race(group: list[Sighting], scene: Scene) -> Finding:
     shown = touches[:2] + sorted(one_per_line(touches, touches[:2]), key=lambda touch: touch.pc)
     explanation, hint = _advice(pairs, scene)
     memories = listed(touch.target.description for touch in touches)
-    return finding(
+    found = finding(
         group,
         [row(touch, scene, name_block=main.sighting.facts["across_blocks"]) for touch in shown],
         title=f"race on {memories}",
@@ -85,6 +95,7 @@ def race(group: list[Sighting], scene: Scene) -> Finding:
         variable=main.early.memory,
         severity="warning" if is_mild(main.sighting) else "error",
     )
+    return replace(found, _interval=main.interval(scene))
 
 
 def _advice(pairs: list[Pair], scene: Scene) -> Advice:

@@ -1,0 +1,208 @@
+"""The IPython extension: %%cuda, %%exercise, and errors without a Python traceback."""
+
+from __future__ import annotations
+
+import argparse
+import keyword
+import re
+import shlex
+import sys
+import tempfile
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import TracebackType
+from typing import Any, NoReturn
+
+from IPython.core.error import UsageError
+from IPython.display import publish_display_data
+
+import smemlab
+from smemlab import defaults
+from smemlab.compiler import Unit, cache
+from smemlab.compiler.sources import without_comments
+from smemlab.display import framed
+from smemlab.display.markup import Markup, joined, tag
+from smemlab.display.program import conclusions
+from smemlab.display.report import picture, verdict
+from smemlab.errors import Error, HazardError
+from smemlab.hardware.devices import find_device
+from smemlab.programs.command import write_reports
+from smemlab.programs.settings import Settings, add_options
+
+_CELL = "cell.cu"
+_MAIN = re.compile(r"\b(?:int|void|auto)\s+main\s*\(")
+_PACKAGE = Path(smemlab.__file__).parent
+
+
+def install(shell: Any) -> None:
+    def cuda(line: str, cell: str) -> None:
+        """Compiles the cell as CUDA. `%%cuda --help` lists the options.
+
+        A cell with a main() is run as a program, checked. Any other puts its kernels into the
+        namespace, and its module under the name `module`.
+        """
+        _cuda(shell.user_ns, line, cell)
+
+    def exercise(_line: str, cell: str) -> None:
+        """Runs the cell's Python, and shows a failed assertion as "Not yet" instead of raising."""
+        _exercise(shell, cell)
+
+    shell.register_magic_function(cuda, "cell")
+    shell.register_magic_function(exercise, "cell")
+    _shorten_tracebacks(shell)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"%%cuda: {message}")
+
+
+def _parser() -> _Parser:
+    parser = _Parser(
+        prog="%%cuda",
+        usage="%%%%cuda [options] [nvcc's options] [-- ARGS]",
+        description="Only --name, --device and nvcc's options apply to a cell without a main().",
+        add_help=False,
+        allow_abbrev=False,
+    )
+    parser.add_argument("-h", "--help", action="store_true", help="show this text")
+    parser.add_argument("--name", help="a variable for the module, or for the program's result")
+    add_options(parser)
+    return parser
+
+
+def _cuda(namespace: dict[str, Any], line: str, cell: str) -> None:
+    parser = _parser()
+    try:
+        words = shlex.split(line)
+    except ValueError as error:
+        parser.error(str(error))
+    split = words.index("--") if "--" in words else len(words)
+    parsed, options = parser.parse_known_args(words[:split])
+    if parsed.help:
+        parser.print_help()
+        return
+    if parsed.name is not None and not _is_variable(parsed.name):
+        parser.error(f"--name takes a Python variable's name, not {parsed.name!r}")
+    parsed.device = parsed.device or defaults.device
+    settings = Settings.from_namespace(parsed)
+    source = "\n" + cell  # the magic's own line is the cell's first
+    if _MAIN.search(without_comments(source)):
+        result = _run(source, settings, options, words[split + 1 :])
+        namespace.update({parsed.name: result} if parsed.name else {})
+    elif settings != Settings(device=settings.device) or split < len(words):
+        parser.error("these options are for a program, and the cell has no main()")
+    else:
+        _define(namespace, parsed.name or "module", source, settings.device, options)
+
+
+def _is_variable(name: str) -> bool:
+    return name.isidentifier() and not keyword.iskeyword(name)
+
+
+def _define(
+    namespace: dict[str, Any], name: str, source: str, device: str, options: list[str]
+) -> None:
+    target = find_device(device)
+    unit = Unit.from_text(source, name=_CELL, options=options, capability=target.compute_capability)
+    module = smemlab.Module(unit, target)
+    for warning in module.warnings:
+        print(warning, file=sys.stderr)
+    short = [kernel.rpartition("::")[2] for kernel in module.kernels]
+    kernels = {
+        own: module[kernel]
+        for own, kernel in zip(short, module.kernels, strict=True)
+        if _is_variable(own) and short.count(own) == 1 and own != name
+    }
+    namespace.update(kernels, **{name: module})
+    for own, kernel in kernels.items():
+        print(f"{own}({', '.join(map(str, kernel.parameters))})")
+    for other in module.kernels:
+        if module[other] not in kernels.values():
+            print(f'{name}["{other}"]')
+    if re.search(r"\btemplate\b[^;{]*\b__global__\b", without_comments(source)):
+        print(f'For a template, give its arguments: {name}["kernel<float, 256>"]')
+    elif not module.kernels:
+        print("The cell has no __global__ function and no main().")
+
+
+def _run(source: str, settings: Settings, options: list[str], args: list[str]) -> Any:
+    passed_on = {key: value for key, value in vars(settings).items() if key not in ("json", "html")}
+    with _as_file(source) as file:
+        result = smemlab.run_program(
+            file, args=args, options=options, include_dirs=[Path.cwd()], **passed_on
+        )
+    print(result.stdout, end="")
+    print(result.stderr, end="", file=sys.stderr)
+    write_reports(result, settings)
+    _show(conclusions(result), str(result))
+    return result
+
+
+@contextmanager
+def _as_file(source: str) -> Iterator[Path]:
+    """Builds are cached by path, so the same text gets the same one wherever that is possible."""
+    content = source.encode(errors="replace")
+    with tempfile.TemporaryDirectory(prefix="smemlab-") as folder:
+        file = Path(folder, _CELL)
+        file.write_bytes(content)
+        with suppress(OSError):
+            lasting = cache.cache_directory() / "cells" / cache.key_of(content) / _CELL
+            if not lasting.exists() or lasting.read_bytes() != content:
+                lasting.parent.mkdir(parents=True, exist_ok=True)
+                lasting.write_bytes(content)
+            file = lasting
+        yield file
+
+
+def _show(drawn: Markup, text: str) -> None:
+    sys.stdout.flush()
+    publish_display_data({"text/html": framed(drawn, text), "text/plain": text})  # type: ignore[no-untyped-call]
+
+
+def _exercise(shell: Any, cell: str) -> None:
+    code = compile(shell.transform_cell(cell), "<exercise>", "exec")
+    try:
+        exec(code, shell.user_ns)
+    except (AssertionError, Error) as error:
+        reason = str(error) or "an assertion failed"
+        drawn = picture(error.report) if isinstance(error, HazardError) else tag("pre", reason)
+        _show(joined(verdict(False, "Not yet."), drawn), f"Not yet.\n{reason}")
+    else:
+        _show(verdict(True, "Solved."), "Solved.")
+
+
+def _shorten_tracebacks(shell: Any) -> None:
+    """IPython has room for one handler, so any that is there already is called from this one."""
+    others, their_handler = shell.custom_exceptions, shell.CustomTB
+    if Error in others:
+        return
+
+    def handle(
+        _shell: Any, kind: type, error: BaseException, frames: TracebackType, tb_offset: Any = None
+    ) -> Any:
+        if not isinstance(error, Error):
+            return their_handler(kind, error, frames, tb_offset=tb_offset)
+        text = str(error)
+        if isinstance(error, HazardError):
+            error.report.show()
+            text = error.report.summary
+        lines = [*_users_calls(frames), f"{kind.__name__}: {text}"]
+        error._render_traceback_ = lambda: lines  # type: ignore[attr-defined]
+        shell.showtraceback((kind, error, frames))
+        return None
+
+    shell.set_custom_exc((Error, *others), handle)
+
+
+def _users_calls(frames: TracebackType) -> list[str]:
+    """The Python lines that led to the launch, without IPython's or ours."""
+    return [
+        f"line {frame.lineno}, in {frame.name}: {frame.line}".replace(", in <module>", "", 1)
+        for frame in traceback.extract_tb(frames)
+        if not Path(frame.filename).is_relative_to(_PACKAGE)
+        and "IPython" not in Path(frame.filename).parts
+        and "run_cell_magic" not in (frame.line or "")
+    ]
