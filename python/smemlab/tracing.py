@@ -14,7 +14,6 @@ from smemlab import _core
 from smemlab.arguments.dtypes import dtype_of
 from smemlab.checking import raise_if_stopped
 from smemlab.checking.sightings import Scene
-from smemlab.checking.variables import Variables
 from smemlab.compiler import user_name
 from smemlab.errors import ArgumentError
 from smemlab.plan import whole_number
@@ -79,7 +78,7 @@ def _log(scene: Scene, info: DebugInfo, block: Dim3, accesses: bytes, snapshots:
     records = scene.records
     entries = np.frombuffer(accesses, ENTRY)
     dynamic_end = records["dynamic_start"] + records["dynamic_bytes"]
-    arrays = _told_apart([*_variables(records, info, dynamic_end), *_pieces(scene, info)])
+    arrays = _told_apart([*_variables(records, info, dynamic_end), *_pieces(scene)])
     executed = set(np.unique(entries["pc"]).tolist())
     instructions = {
         each["pc"]: Instruction(
@@ -113,12 +112,11 @@ def _variables(records: _core.Record, info: DebugInfo, dynamic_end: int) -> Iter
         yield array, declared.function if declared else None
 
 
-def _pieces(scene: Scene, info: DebugInfo) -> Iterator[Named]:
-    variables = Variables(info, scene.records["kernel"], scene.records["debug"])
+def _pieces(scene: Scene) -> Iterator[Named]:
     for piece in scene.records["pieces"]:
         record = piece["object"]
         line = scene.spot(record | {"pc": 0, "action": "carve"}).line
-        memory = variables.memory(record, line)
+        memory = scene.variables.memory(record, line)
         yield _array(memory.label, memory.type, memory.base, memory.high, piece["origin"]), None
 
 

@@ -129,7 +129,7 @@ class Scene:
         return [self.spot(record) for record in self.records["syncs"]]
 
     @cached_property
-    def _variables(self) -> Variables:
+    def variables(self) -> Variables:
         return Variables(self._unit.debug_info(), self.records["kernel"])
 
     @cached_property
@@ -175,9 +175,9 @@ class Scene:
             block=tuple(record["block"]),
             thread=record["thread"],
             width=record["width"],
-            memory=touched and self._variables.memory(touched, carved_at),
+            memory=touched and self.variables.memory(touched, carved_at),
             offset=record.get("offset", 0),
-            occupant=occupant and self._variables.name_of(occupant),
+            occupant=occupant and self.variables.name_of(occupant),
             address_loads=tuple(record.get("address_loads", ())),
         )
 

@@ -6,6 +6,7 @@ import functools
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from smemlab.results.banks import BankConflicts
 from smemlab.results.base import Result
@@ -63,7 +64,7 @@ class Counts:
     global_atomics: GlobalCounts = GlobalCounts()
     barriers: int = 0
 
-    derived = ("wavefronts", "conflicts", "global_sectors")
+    derived: ClassVar[tuple[str, ...]] = ("wavefronts", "conflicts", "global_sectors")
 
     @property
     def shared(self) -> SharedCounts:
@@ -136,7 +137,7 @@ class Profile(Counts, Result):
     layout: Layout = field(repr=False)
     _advise: Callable[[], tuple[Advice, ...]] = field(repr=False, compare=False)
 
-    derived = (*Counts.derived, "advice")  # type: ignore[assignment]
+    derived = (*Counts.derived, "advice")
 
     @functools.cached_property
     def advice(self) -> tuple[Advice, ...]:
