@@ -2,34 +2,21 @@
 
 #include "engine/faults.h"
 #include "engine/target.h"
-#include "engine/transfer.h"
 
 enum { REACH = 1 << 30 }; /* of one Access, either side of its first lane */
 
 /* An Access, with what only the engine needs to know of it. */
 typedef struct {
     Access access;
-    uint32_t warps;
-    bool may_peek; /* see load_words() */
-    bool is_whole; /* it has all the running lanes */
+    bool may_peek; /* as in Places */
 } Resolved;
-
-/* A 32-bit address is a shared or local one, and may have gone below zero. */
-ALWAYS_INLINE uint64_t effective(const Insn *insn, SlotClass class, uint64_t address) {
-    address += (uint64_t)insn->memory.offset;
-    return class == CLASS_64 ? address : (uint64_t)(int64_t)(int32_t)address;
-}
-
-ALWAYS_INLINE bool may_write(const Target *target) {
-    return !target->region || target->region->writable;
-}
 
 /* Fills in the Access, if the bytes at anchor + span are all in one memory. */
 ALWAYS_INLINE bool locate(Group *group, const Insn *insn, Opcode opcode, uint64_t anchor, Span span,
                           Resolved *resolved) {
     const uint64_t lowest = anchor + (uint64_t)(int64_t)span.min;
     const uint64_t bytes = (uint64_t)((int64_t)span.max - span.min) + access_width(insn);
-    const Target target = find_target(group, insn->memory.space, lowest);
+    const Target target = target_of(group, insn, lowest);
     if (UNLIKELY(!target_holds(&target, lowest, bytes) ||
                  (opcode != OP_LOAD && !may_write(&target))))
         return false;
@@ -40,7 +27,7 @@ ALWAYS_INLINE bool locate(Group *group, const Insn *insn, Opcode opcode, uint64_
     access->start = (int64_t)(anchor - target.zero);
     access->low = access->start + span.min;
     access->high = access->low + (int64_t)bytes;
-    resolved->may_peek = !target.region || access->high + NEAR_BYTES <= target.high;
+    resolved->may_peek = access->pattern && may_peek(&target, access->start, access->pattern);
     return true;
 }
 
@@ -53,9 +40,7 @@ ALWAYS_INLINE bool resolve_shaped(Group *group, const Insn *insn, Opcode opcode,
     resolved->access.pattern = pattern;
     if (LIKELY(locate(group, insn, opcode, anchor, (Span){pattern->min, pattern->max}, resolved)))
         return true;
-    bool found = locate(group, insn, opcode, anchor, active_span(group, pattern), resolved);
-    resolved->may_peek = false;
-    return found;
+    return locate(group, insn, opcode, anchor, active_span(group, pattern), resolved);
 }
 
 /* What is known of some addresses, in columns so that gathering it vectorises. */
@@ -67,15 +52,16 @@ typedef struct {
 ALWAYS_INLINE void survey_lanes(const Group *group, const Value *address, bool wide, uint64_t first,
                                 Survey *restrict survey) {
     int32_t *restrict offsets = group->worker->offsets.offsets;
-    const void *restrict lanes = address->lanes;
-    EACH_CHUNK(chunk, group->warps) {
+    const Source addresses = view_of(address);
+    EACH_CHUNK (chunk, group->warps) {
         const uint32_t mask = chunk_of(&group->active, chunk);
+        const void *restrict lanes = warp_of(addresses, chunk_warp);
         for (uint32_t i = 0; i < CHUNK_LANES; i++) {
-            size_t lane = chunk * CHUNK_LANES + i;
+            size_t lane = chunk_half * CHUNK_LANES + i;
             uint64_t distance = wide ? ((const uint64_t *)lanes)[lane] - first : 0;
             uint32_t low =
                 wide ? (uint32_t)distance : ((const uint32_t *)lanes)[lane] - (uint32_t)first;
-            int32_t offset = offsets[lane] = (int32_t)(low & lane_on(mask, i));
+            int32_t offset = offsets[chunk * CHUNK_LANES + i] = (int32_t)(low & lane_on(mask, i));
             survey->min[i] = MIN(survey->min[i], offset);
             survey->max[i] = MAX(survey->max[i], offset);
             survey->used_bits[i] |= (uint32_t)offset;
@@ -104,125 +90,35 @@ static bool resolve_lanes(Group *group, const Insn *insn, const Value *address,
     if (far || (anchor | used_bits) & (access_width(insn) - 1)) return false;
     resolved->access.offsets = used_bits ? group->worker->offsets.offsets : uniform_pattern.offsets;
     resolved->access.pattern = used_bits ? NULL : &uniform_pattern;
-    bool found = locate(group, insn, insn->opcode, anchor, span, resolved);
-    resolved->may_peek = false;
-    return found;
+    return locate(group, insn, insn->opcode, anchor, span, resolved);
 }
 
-static void load_other_widths(const Resolved *resolved, const uint8_t *memory, void *out) {
+/* `lanes` is as in Places. */
+ALWAYS_INLINE void perform(Group *group, const Insn *insn, Opcode opcode, const Resolved *resolved,
+                           const Mask *lanes) {
     const Access *access = &resolved->access;
-    const MemoryOp *op = &access->step.insn->memory;
-    if (op->bytes == 8)
-        load_elements(access, memory, resolved->warps, 8, false, out);
-    else if (op->bytes == 2 && op->is_signed)
-        load_elements(access, memory, resolved->warps, 2, true, out);
-    else if (op->bytes == 2)
-        load_elements(access, memory, resolved->warps, 2, false, out);
-    else if (op->is_signed)
-        load_elements(access, memory, resolved->warps, 1, true, out);
-    else
-        load_elements(access, memory, resolved->warps, 1, false, out);
-}
-
-static void store_other_widths(const Resolved *resolved, uint8_t *memory, Source values) {
-    const Access *access = &resolved->access;
-    switch (access->step.insn->memory.bytes) {
-    case 8: store_elements(access, memory, resolved->warps, 8, values); break;
-    case 2: store_elements(access, memory, resolved->warps, 2, values); break;
-    default: store_elements(access, memory, resolved->warps, 1, values); break;
-    }
-}
-
-/* A debug build passes pointers and counters through local memory. They stay uniform this way. */
-static void notice_uniform(const Group *group, Value *value) {
-    const uint64_t first = lane_of(value, mask_next(&group->active, 0));
-    uint32_t differences = 0;
-    EACH_BIT (warp, group->warps) {
-        const void *lanes = warp_of((Source){value->lanes, warp_bytes(value->class)}, warp);
-        const uint32_t bits = group->active.warp[warp];
-        if (value->class == CLASS_64)
-            for (uint32_t i = 0; i < WARP_LANES; i++)
-                differences |= (((const uint64_t *)lanes)[i] != first) & lane_on(bits, i);
+    NOTIFY(group->observer, access, access);
+    if (opcode == OP_ATOMIC) {
+        void *out = insn->dest_count ? begin_result(group, lanes, insn->dest[0]) : NULL;
+        perform_atomic(group, access, out);
+        if (out) end_result(group, lanes, insn->dest[0], out);
+    } else if (UNLIKELY(access->space == SPACE_LOCAL)) {
+        if (opcode == OP_LOAD)
+            load_local(group, access, lanes);
         else
-            for (uint32_t i = 0; i < WARP_LANES; i++)
-                differences |= (((const uint32_t *)lanes)[i] ^ (uint32_t)first) & lane_on(bits, i);
-        if (differences) return;
-    }
-    value->base = first;
-    value->pattern = &uniform_pattern;
-}
-
-ALWAYS_INLINE void *begin_result(Group *group, const Resolved *resolved, Slot dest) {
-    return resolved->is_whole ? begin_write(group, dest, &group->worker->result)
-                              : &group->worker->result;
-}
-
-ALWAYS_INLINE void end_result(Group *group, const Resolved *resolved, Slot dest, const void *out) {
-    if (resolved->is_whole)
-        end_write(group, dest, out);
-    else
-        blend_lanes(group, dest, (Source){out, warp_bytes(group->values[dest].class)},
-                    &resolved->access.step.lanes);
-}
-
-ALWAYS_INLINE void perform_load(Group *group, const Insn *insn, const Resolved *resolved) {
-    const Access *access = &resolved->access;
-    const uint32_t bytes = insn->memory.bytes;
-    for (uint32_t i = 0; i < insn->dest_count; i++) {
-        const Slot dest = insn->dest[i];
-        if (UNLIKELY(access->space == SPACE_LOCAL)) {
-            void *out = begin_result(group, resolved, dest);
-            load_local(group, access, i * bytes, out);
-            end_result(group, resolved, dest, out);
-            if (out == group->values[dest].lanes) notice_uniform(group, &group->values[dest]);
-            continue;
-        }
-        const uint8_t *memory = access->memory + access->start + (size_t)i * bytes;
-        if (access->pattern == &uniform_pattern) {
-            write_uniform(group, dest, read_element(memory, bytes, insn->memory.is_signed));
-            continue;
-        }
-        void *out = begin_result(group, resolved, dest);
-        if (LIKELY(bytes == 4))
-            load_words(access, memory, resolved->warps, resolved->may_peek, out);
-        else
-            load_other_widths(resolved, memory, out);
-        end_result(group, resolved, dest, out);
-    }
-    if (UNLIKELY(insn->memory.order >= ORDER_ACQUIRE)) atomic_thread_fence(memory_order_acquire);
-}
-
-ALWAYS_INLINE void perform_store(Group *group, const Insn *insn, const Resolved *resolved) {
-    const Access *access = &resolved->access;
-    const uint32_t bytes = insn->memory.bytes;
-    if (UNLIKELY(insn->memory.order >= ORDER_RELEASE)) atomic_thread_fence(memory_order_release);
-    for (uint32_t i = 0; i < insn->memory.count; i++) {
-        Source values = source_of(&group->values[insn->source[1 + i]], &group->worker->sources[0],
-                                  resolved->warps);
-        if (UNLIKELY(access->space == SPACE_LOCAL)) {
-            store_local(group, access, i * bytes, values);
-            continue;
-        }
-        uint8_t *memory = access->memory + access->start + (size_t)i * bytes;
-        if (LIKELY(bytes == 4))
-            store_words(access, memory, resolved->warps, values);
-        else
-            store_other_widths(resolved, memory, values);
-        group->worker->changes++;
-    }
-}
-
-ALWAYS_INLINE void perform(Group *group, const Insn *insn, Opcode opcode,
-                           const Resolved *resolved) {
-    NOTIFY(group->observer, access, &resolved->access);
-    if (opcode == OP_LOAD) {
-        perform_load(group, insn, resolved);
-    } else if (opcode == OP_STORE) {
-        perform_store(group, insn, resolved);
+            store_local(group, access);
     } else {
-        void *out = insn->dest_count ? begin_result(group, resolved, insn->dest[0]) : NULL;
-        perform_atomic(group, &resolved->access, out);
-        if (out) end_result(group, resolved, insn->dest[0], out);
+        const Places places = {access->memory + access->start,
+                               access->offsets,
+                               access->pattern,
+                               lanes,
+                               busy_warps(lanes),
+                               resolved->may_peek,
+                               !access->region};
+        const bool is_ordered = insn->memory.order >= ORDER_ACQUIRE;
+        if (UNLIKELY(is_ordered)) atomic_thread_fence(memory_order_release);
+        transfer(group, insn, opcode, &places);
+        if (UNLIKELY(is_ordered)) atomic_thread_fence(memory_order_acquire);
     }
 }
 
@@ -230,7 +126,7 @@ ALWAYS_INLINE void perform(Group *group, const Insn *insn, Opcode opcode,
 static bool drop_faulting(Group *group, const Insn *insn, const uint64_t *addresses, Mask *lanes) {
     Mask bad[FAULT_READ_ONLY + 1] = {0};
     EACH_LANE (lane, &group->active) {
-        Target target = find_target(group, insn->memory.space, addresses[lane]);
+        Target target = target_of(group, insn, addresses[lane]);
         if (!target_holds(&target, addresses[lane], access_width(insn)))
             mask_add(&bad[FAULT_WILD], lane);
         else if (addresses[lane] % access_width(insn))
@@ -255,7 +151,7 @@ static bool drop_faulting(Group *group, const Insn *insn, const uint64_t *addres
 static void resolve_part(Group *group, const Insn *insn, const uint64_t *addresses,
                          const Mask *lanes, Resolved *part) {
     const uint64_t anchor = addresses[mask_next(lanes, 0)];
-    const Target target = find_target(group, insn->memory.space, anchor);
+    const Target target = target_of(group, insn, anchor);
     int32_t *offsets = group->worker->offsets.offsets;
     *part = (Resolved){.access = {.step = {insn, group, group->first_thread}, .offsets = offsets}};
     Span span = {0, 0};
@@ -268,8 +164,6 @@ static void resolve_part(Group *group, const Insn *insn, const uint64_t *address
         span = (Span){MIN(span.min, offsets[lane]), MAX(span.max, offsets[lane])};
     }
     locate(group, insn, insn->opcode, anchor, span, part);
-    part->warps = busy_warps(&part->access.step.lanes);
-    part->may_peek = false;
 }
 
 /* The slow way, for lanes that fault or that reach different memories. */
@@ -283,7 +177,7 @@ static bool access_in_parts(Group *group, const Insn *insn) {
     while (mask_any(left)) {
         Resolved part;
         resolve_part(group, insn, addresses, &left, &part);
-        perform(group, insn, insn->opcode, &part);
+        perform(group, insn, insn->opcode, &part, &part.access.step.lanes);
         left = mask_without(left, part.access.step.lanes);
     }
     return true;
@@ -295,10 +189,11 @@ ALWAYS_INLINE bool execute_access(Group *group, const Insn *insn, Opcode opcode)
     if (UNLIKELY(!(address->pattern ? resolve_shaped(group, insn, opcode, address, &resolved)
                                     : resolve_lanes(group, insn, address, &resolved))))
         return access_in_parts(group, insn);
-    resolved.access.step = step_of(group, insn);
-    resolved.warps = group->warps;
-    resolved.is_whole = true;
-    perform(group, insn, opcode, &resolved);
+    resolved.access.step.insn = insn;
+    resolved.access.step.group = group;
+    resolved.access.step.first_thread = group->first_thread;
+    resolved.access.step.lanes.all = group->active.all;
+    perform(group, insn, opcode, &resolved, &group->active);
     return true;
 }
 

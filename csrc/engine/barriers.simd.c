@@ -5,7 +5,7 @@
 
 static Mask lanes_in(const Group *group, const ThreadSet *threads) {
     Mask lanes = {0};
-    const uint32_t *warps = &threads->warp[group->first_thread / WARP_LANES];
+    const uint32_t *warps = &threads->warp[first_warp(group)];
     if (group->worker->group_lanes == GROUP_LANES)
         memcpy(&lanes, warps, sizeof lanes);
     else
@@ -57,7 +57,7 @@ static void release(Worker *worker, uint32_t id) {
         }
     }
     barrier->arrived = barrier->waited = (ThreadSet){0};
-    barrier->warps = 0;
+    barrier->whole_warps = barrier->arrivals = 0;
     if (barrier->partial_warps) return;
     barrier->reduces = false;
     worker->busy_barriers &= ~(1U << id);
@@ -71,17 +71,14 @@ static void count_warp(Worker *worker, uint32_t id, uint32_t warp) {
     barrier->waited.warp[warp] |= barrier->waiting.warp[warp];
     barrier->pending.warp[warp] = barrier->waiting.warp[warp] = 0;
     barrier->partial_warps &= ~(1U << warp);
-    if (++barrier->warps * WARP_LANES == barrier->expected_threads) release(worker, id);
+    barrier->whole_warps |= 1U << warp;
+    if (++barrier->arrivals * WARP_LANES == barrier->expected_threads) release(worker, id);
 }
 
 /* Warps that have exited will never come, and are not waited for. */
 static void release_if_all_came(Worker *worker, uint32_t id) {
     const Barrier *barrier = &worker->barriers[id];
-    const uint32_t *alive = worker->view.alive.warp;
-    uint32_t missing = 0;
-    for (uint32_t warp = 0; warp < BLOCK_WARPS; warp++)
-        missing |= alive[warp] & ~barrier->arrived.warp[warp];
-    if (!missing && barrier->warps &&
+    if (!(worker->alive_warps & ~barrier->whole_warps) && barrier->arrivals &&
         barrier->expected_threads <= round_up(worker->view.threads, WARP_LANES))
         release(worker, id);
 }
@@ -96,7 +93,7 @@ static void arrive(Group *group, const Insn *insn, Mask lanes, uint32_t id,
     else
         park(group, insn + 1, lanes, PATH_RUNNABLE, 0);
     EACH_BIT (own, busy_warps(&lanes)) {
-        const uint32_t warp = group->first_thread / WARP_LANES + own;
+        const uint32_t warp = first_warp(group) + own;
         worker->busy_barriers |= 1U << id;
         barrier->expected_threads = expected_threads;
         barrier->reduces |= insn->dest_count > 0;
@@ -106,6 +103,27 @@ static void arrive(Group *group, const Insn *insn, Mask lanes, uint32_t id,
         count_warp(worker, id, warp);
     }
     release_if_all_came(worker, id);
+}
+
+/* The rule: all that is left of a full-sized group comes to a __syncthreads() at once. */
+static void arrive_together(Group *group, const Insn *insn, uint32_t id) {
+    Worker *worker = group->worker;
+    Barrier *barrier = &worker->barriers[id];
+    park(group, insn, group->active, PATH_AT_BARRIER, id);
+    worker->busy_barriers |= 1U << id;
+    barrier->expected_threads = 0;
+    ((Mask *)&barrier->arrived.warp[first_warp(group)])->all = group->active.all;
+    ((Mask *)&barrier->waited.warp[first_warp(group)])->all = group->active.all;
+    barrier->whole_warps |= group->warps << first_warp(group);
+    barrier->arrivals += (uint32_t)__builtin_popcount(group->warps);
+    release_if_all_came(worker, id);
+}
+
+static bool comes_together(const Group *group, const Insn *insn, const Barrier *barrier) {
+    const uint32_t earlier = barrier->whole_warps | barrier->partial_warps;
+    return insn->barrier.is_plain && !group->path_count &&
+           group->worker->group_lanes == GROUP_LANES &&
+           !(earlier >> first_warp(group) & all_warps(group));
 }
 
 /* Those of the lanes that name the same barrier and count as the first. */
@@ -123,6 +141,11 @@ static Mask lanes_alike(const Value *id, const Value *count, const Mask *lanes) 
 bool arrive_at_barrier(Group *group, const Insn *insn) {
     const Value *ids = &group->values[insn->source[0]], *counts = &group->values[insn->source[1]];
     NOTIFY_STEP(group, arrive, insn);
+    if (is_uniform(ids) &&
+        comes_together(group, insn, &group->worker->barriers[ids->base % BARRIER_IDS])) {
+        arrive_together(group, insn, (uint32_t)ids->base);
+        return true;
+    }
     for (Mask left = group->active; mask_any(left);) {
         const uint32_t first = mask_next(&left, 0);
         const uint32_t id = (uint32_t)lane_of(ids, first), count = (uint32_t)lane_of(counts, first);

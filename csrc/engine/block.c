@@ -28,7 +28,7 @@ static bool reset_group(Worker *worker, Group *group, const uint32_t *block_inde
     group->observer = worker->observer;
     group->alive = group->present;
     group->path_count = group->fruitless_polls = group->local_bytes = 0;
-    park(group, worker->code, group->present, PATH_RUNNABLE, 0);
+    park(group, worker->entry, group->present, PATH_RUNNABLE, 0);
     return grow_local_memory(group, worker->program->local_bytes);
 }
 
@@ -39,6 +39,8 @@ static bool reset(Worker *worker, const Interpreter *interpreter) {
     worker->ended = worker->polled = false;
     worker->turns = worker->faults = 0;
     worker->clock = 0;
+    worker->alive_warps =
+        UINT32_MAX >> (BLOCK_WARPS - (worker->view.threads + WARP_LANES - 1) / WARP_LANES);
     EACH_BIT (id, worker->busy_barriers) worker->barriers[id] = (Barrier){0};
     worker->busy_barriers = 0;
     reset_shared_memory(worker, interpreter);
@@ -119,6 +121,7 @@ void run_block(Worker *worker, uint64_t ticket, uint64_t number, Observer *obser
     }
     NOTIFY(observer, block_begins, &worker->view);
     if (!observer || !observer->out_of_memory) run_groups(worker, interpreter);
+    if (!worker->ended) worker->entry = worker->code + worker->program->prologue;
     NOTIFY(observer, block_ends, !worker->ended);
     if (observer && observer->out_of_memory) give_up(worker, LAUNCH_NO_MEMORY);
     if (worker->output.bytes || worker->output.failed) keep_output(worker);

@@ -5,18 +5,22 @@
 #include "engine/patterns.h"
 #include "engine/values.h"
 
-#define compute_any SIMD_NAME(compute_any)
+#define compute_by_arity SIMD_NAME(compute_by_arity)
 #define compute_move SIMD_NAME(compute_move)
 #define compute_ranges SIMD_NAME(compute_ranges)
 #define combine_anew SIMD_NAME(combine_anew)
 
-void compute_any(Group *group, const Insn *insn);
+extern void (*const compute_by_arity[OPERATION_SOURCES + 1])(Group *, const Insn *);
 void compute_move(Group *group, Slot dest, const Value *source);
 void compute_ranges(Group *group, const Insn *insn); /* a comparison of shaped values */
 const Pattern *combine_anew(Group *group, const Insn *insn, const Pattern *a, int64_t times,
                             const Pattern *b);
 
 #define SOURCE(index) (&group->values[insn->source[index]])
+
+ALWAYS_INLINE void compute_any(Group *group, const Insn *insn) {
+    compute_by_arity[insn->source_count](group, insn);
+}
 
 /* A uniform operand as the signed number that it stands for. */
 ALWAYS_INLINE int64_t signed_base(const Value *value) {
@@ -29,7 +33,7 @@ ALWAYS_INLINE const Pattern *combine(Group *group, const Insn *insn, const Patte
     if (a == &uniform_pattern) return b;
     if (b == &uniform_pattern && times == 1) return a;
     const Memo *memo =
-        memo_find(group->worker->patterns, &(MemoKey){NULL, {a, b}, {(uint64_t)times}});
+        memo_find(group->worker->patterns, &(MemoKey){NULL, {a, b}, {(uint64_t)times}}, 2);
     return LIKELY(memo) ? memo->pattern : combine_anew(group, insn, a, times, b);
 }
 
@@ -108,13 +112,14 @@ ALWAYS_INLINE void execute_widen(Group *group, const Insn *insn) {
         compute_any(group, insn);
 }
 
-ALWAYS_INLINE void execute_multiply_wide(Group *group, const Insn *insn) {
+ALWAYS_INLINE void execute_multiply_wide(Group *group, const Insn *insn, const Value *addend) {
     const Value *factor = SOURCE(1);
     Value wide;
-    if (can_scale(insn, SOURCE(0), factor, 1) && widen(group, insn, SOURCE(0), &wide))
+    if (addend->pattern && can_scale(insn, SOURCE(0), factor, 1) &&
+        widen(group, insn, SOURCE(0), &wide))
         write_linear(group, insn, &wide,
                      insn->pure.is_signed ? signed_base(factor) : (int64_t)(uint32_t)factor->base,
-                     &zero_value);
+                     addend);
     else
         compute_any(group, insn);
 }

@@ -28,11 +28,12 @@ static void run_lane_by_lane(const Operation *operation, void *result, SlotClass
     }
 }
 
-ALWAYS_INLINE void run_lanes(Group *group, const Insn *insn, void *result, const Mask *lanes,
-                             uint32_t warps) {
+/* Wherever `count` appears, it is insn->source_count, as a constant where speed matters. */
+ALWAYS_INLINE void run_lanes(Group *group, const Insn *insn, uint32_t count, void *result,
+                             const Mask *lanes, uint32_t warps) {
     const Operation *operation = insn->operation;
     Source sources[OPERATION_SOURCES];
-    for (uint32_t i = 0; i < insn->source_count; i++)
+    for (uint32_t i = 0; i < count; i++)
         sources[i] = source_of(SOURCE(i), &group->worker->sources[i], warps);
     if (LIKELY(operation->lanes))
         operation->lanes(result, sources, warps);
@@ -40,9 +41,9 @@ ALWAYS_INLINE void run_lanes(Group *group, const Insn *insn, void *result, const
         run_lane_by_lane(operation, result, group->values[insn->dest[0]].class, sources, lanes);
 }
 
-static void compute_uniform(Group *group, const Insn *insn) {
+ALWAYS_INLINE void compute_uniform(Group *group, const Insn *insn, uint32_t count) {
     uint64_t in[OPERATION_SOURCES] = {0};
-    for (uint32_t i = 0; i < insn->source_count; i++) in[i] = SOURCE(i)->base;
+    for (uint32_t i = 0; i < count; i++) in[i] = SOURCE(i)->base;
     const Operation *operation = insn->operation;
     write_uniform(group, insn->dest[0],
                   operation->scalar(in[0], in[1], in[2], in[3], operation->modifiers));
@@ -70,28 +71,32 @@ static void shape_result(Group *group, const Insn *insn, const Lanes *result, Me
     memo->pattern = pattern_of(worker->patterns, worker->offsets.offsets, lane_count);
 }
 
-static const Memo *remember(Group *group, const Insn *insn, const MemoKey *key) {
-    Memo *memo = memo_add(group->worker, insn, key);
+ALWAYS_INLINE MemoKey key_of(const Group *group, const Insn *insn, uint32_t count) {
+    MemoKey key = {.operation = insn->operation};
+    for (uint32_t i = 0; i < MIN(count, MEMO_SOURCES); i++) {
+        key.patterns[i] = SOURCE(i)->pattern;
+        key.numbers[i] = (uint64_t)signed_base(SOURCE(i));
+    }
+    return key;
+}
+
+static const Memo *remember(Group *group, const Insn *insn) {
+    const MemoKey key = key_of(group, insn, insn->source_count);
+    Memo *memo = memo_add(group->worker, insn, &key);
     if (!memo) return NULL;
     Lanes *result = &group->worker->result;
-    run_lanes(group, insn, result, (const Mask[]){mask_if(true)}, EVERY_WARP);
+    run_lanes(group, insn, insn->source_count, result, (const Mask[]){mask_if(true)}, EVERY_WARP);
     shape_result(group, insn, result, memo);
     return memo;
 }
 
-ALWAYS_INLINE bool compute_remembered(Group *group, const Insn *insn) {
-    const uint32_t count = insn->source_count;
+ALWAYS_INLINE bool compute_remembered(Group *group, const Insn *insn, uint32_t count) {
     if (count > MEMO_SOURCES || insn->repeatable != (1U << count) - 1 ||
         !(group->worker->program->optimisations & OPTIMISE(memo)))
         return false;
-    MemoKey key = {.operation = insn->operation};
-    for (uint32_t i = 0; i < MEMO_SOURCES; i++) {
-        if (i >= count) continue;
-        key.patterns[i] = SOURCE(i)->pattern;
-        key.numbers[i] = (uint64_t)signed_base(SOURCE(i));
-    }
-    const Memo *memo = memo_find(group->worker->patterns, &key);
-    if (UNLIKELY(!memo)) memo = remember(group, insn, &key);
+    const MemoKey key = key_of(group, insn, count);
+    const Memo *memo = memo_find(group->worker->patterns, &key, count);
+    if (UNLIKELY(!memo)) memo = remember(group, insn);
     if (UNLIKELY(!memo)) return false;
     if (memo->pattern)
         write_shaped(group, insn->dest[0], memo->base, memo->pattern);
@@ -102,36 +107,43 @@ ALWAYS_INLINE bool compute_remembered(Group *group, const Insn *insn) {
     return true;
 }
 
-void compute_any(Group *group, const Insn *insn) {
-    bool shaped = true, uniform = true;
-    for (uint32_t i = 0; i < insn->source_count; i++) {
-        shaped &= SOURCE(i)->pattern != NULL;
-        uniform &= is_uniform(SOURCE(i));
-    }
-    if (uniform) {
-        compute_uniform(group, insn);
-    } else if (!shaped || !compute_remembered(group, insn)) {
-        void *result = begin_write(group, insn->dest[0], &group->worker->result);
-        run_lanes(group, insn, result, &group->active, group->warps);
-        end_write(group, insn->dest[0], result);
-    }
+ALWAYS_INLINE void compute_lanes(Group *group, const Insn *insn, uint32_t count) {
+    void *result = begin_write(group, insn->dest[0], &group->worker->result);
+    run_lanes(group, insn, count, result, &group->active, group->warps);
+    end_write(group, insn->dest[0], result);
 }
+
+ALWAYS_INLINE void compute(Group *group, const Insn *insn, uint32_t count) {
+    bool shaped = true, uniform = true;
+    for (uint32_t i = 0; i < count; i++) shaped = shaped && SOURCE(i)->pattern;
+    for (uint32_t i = 0; i < count; i++) uniform = uniform && shaped && is_uniform(SOURCE(i));
+    if (uniform)
+        compute_uniform(group, insn, count);
+    else if (!shaped || !compute_remembered(group, insn, count))
+        compute_lanes(group, insn, count);
+}
+
+#define ARITIES(X) X(1) X(2) X(3) X(4)
+#define X(count)                                                                                   \
+    static void compute_##count(Group *group, const Insn *insn) {                                  \
+        compute(group, insn, count);                                                               \
+    }
+ARITIES(X)
+#undef X
+
+#define X(count) [count] = compute_##count,
+void (*const compute_by_arity[])(Group *, const Insn *) = {ARITIES(X)};
+#undef X
 
 void compute_move(Group *group, Slot dest, const Value *source) {
     Value *value = &group->values[dest];
-    const size_t bytes = warp_bytes(source->class);
-    if (value == source) return;
     if (source->class == CLASS_PREDICATE) {
         write_mask(group, dest, mask_of(source));
     } else if (is_needed(group, dest)) {
-        blend_lanes(group, dest, (Source){source->lanes, bytes}, &group->active);
+        blend_lanes(group, dest, view_of(source), &group->active);
     } else {
-        char *to = value->lanes;
-        const char *from = source->lanes;
-        EACH_BIT (warp, group->warps)
-            for (size_t at = warp * bytes; at < (warp + 1) * bytes; at += CHUNK_BYTES)
-                chunk_load((uint32_t *)(to + at), from + at, FULL_CHUNK);
-        value->pattern = NULL;
+        copy_warps(value->lanes, view_of(source), value->warp_bytes, group->warps);
+        own_lanes(value);
     }
 }
 
@@ -154,8 +166,8 @@ void compute_ranges(Group *group, const Insn *insn) {
     bool wraps = a.least > a.most || b.least > b.most;
     if (!wraps && (holding == possible || !holding))
         write_uniform(group, insn->dest[0], holding != 0);
-    else if (!compute_remembered(group, insn))
-        compute_any(group, insn);
+    else if (!compute_remembered(group, insn, 2))
+        compute_2(group, insn);
 }
 
 const Pattern *combine_anew(Group *group, const Insn *insn, const Pattern *a, int64_t times,

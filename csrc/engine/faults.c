@@ -67,7 +67,7 @@ static void abandon_block(Worker *worker) {
 bool raise_bad_access(Group *group, const Insn *insn, FaultKind kind, const Mask *lanes,
                       Space space, uint64_t address) {
     Worker *worker = group->worker;
-    const Target target = find_target(group, space, address);
+    const Target target = find_target(group, group->recent, space, address);
     const bool on_chip = target.space == SPACE_SHARED || target.space == SPACE_LOCAL;
     Fault fault;
     describe_lanes(group, insn, kind, lanes, &fault);

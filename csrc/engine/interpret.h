@@ -8,6 +8,7 @@ typedef struct {
     void (*run)(Group *group);
     /* A last resort for lanes that named each other with different masks. True if some go on. */
     bool (*complete_loosely)(Group *group);
+    /* Rounds `count` up to whole chunks. */
     void (*fill)(uint32_t *words, uint32_t word, size_t count);
 } Interpreter;
 

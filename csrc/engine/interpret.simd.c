@@ -4,6 +4,7 @@
 #include "engine/access.h"
 #include "engine/barriers.h"
 #include "engine/compute.h"
+#include "engine/direct.h"
 #include "engine/faults.h"
 #include "engine/grid.h"
 #include "engine/paths.h"
@@ -53,8 +54,8 @@ ALWAYS_INLINE const Insn *branch(Group *group, const Insn *insn) {
     Mask taken = {.all = (mask_of(predicate).all ^ -(uint32_t)insn->branch.negated) &
                          group->active.all};
     Mask others = mask_without(group->active, taken);
-    if (!mask_any(taken)) return insn + 1;
-    if (!mask_any(others)) return jump(group, insn);
+    if (!busy_warps(&taken)) return insn + 1;
+    if (!busy_warps(&others)) return jump(group, insn);
     const Insn *target = group->worker->code + insn->branch.target;
     if (target > insn) {
         split_off(group, target, taken);
@@ -68,8 +69,9 @@ static const Insn *execute_exit(Group *group, const Insn *insn) {
     Worker *worker = group->worker;
     NOTIFY_STEP(group, exit, insn);
     group->alive = mask_without(group->alive, group->active);
-    uint32_t *alive = &worker->view.alive.warp[group->first_thread / WARP_LANES];
+    uint32_t *alive = &worker->view.alive.warp[first_warp(group)];
     EACH_BIT (warp, group->warps) alive[warp] = group->alive.warp[warp];
+    worker->alive_warps &= ~((group->warps & ~busy_warps(&group->alive)) << first_warp(group));
     if (group->path_count) complete_exchanges(group, false);
     if (worker->busy_barriers) recount_barriers(worker);
     return resume(group);
@@ -134,13 +136,18 @@ ALWAYS_INLINE const Insn *execute(Group *group, const Insn *insn, bool observed)
     case OP_MULTIPLY_ADD: execute_multiply(group, insn, SOURCE(2)); break;
     case OP_SHIFT_LEFT: execute_shift_left(group, insn); break;
     case OP_WIDEN: execute_widen(group, insn); break;
-    case OP_MULTIPLY_WIDE: execute_multiply_wide(group, insn); break;
+    case OP_MULTIPLY_WIDE: execute_multiply_wide(group, insn, &zero_value); break;
+    case OP_MULTIPLY_ADD_WIDE: execute_multiply_wide(group, insn, SOURCE(2)); break;
     case OP_NARROW: execute_narrow(group, insn); break;
     case OP_COMPARE: execute_compare(group, insn); break;
     case OP_LOGIC: execute_logic(group, insn); break;
     case OP_SELECT: execute_select(group, insn); break;
-    case OP_LOAD: return LIKELY(execute_load(group, insn)) ? insn + 1 : NULL;
-    case OP_STORE: return LIKELY(execute_store(group, insn)) ? insn + 1 : NULL;
+    case OP_LOAD:
+        if (!observed && LIKELY(is_done_directly(group, insn, OP_LOAD))) break;
+        return LIKELY(execute_load(group, insn)) ? insn + 1 : NULL;
+    case OP_STORE:
+        if (!observed && LIKELY(is_done_directly(group, insn, OP_STORE))) break;
+        return LIKELY(execute_store(group, insn)) ? insn + 1 : NULL;
     case OP_ATOMIC: return LIKELY(execute_atomic(group, insn)) ? insn + 1 : NULL;
     case OP_JUMP: return jump(group, insn);
     case OP_BRANCH: return branch(group, insn);
@@ -191,7 +198,7 @@ static bool complete_loosely(Group *group) {
 }
 
 static void fill(uint32_t *words, uint32_t word, size_t count) {
-    for (size_t i = 0; i < count; i++) words[i] = word;
+    for (size_t i = 0; i < count; i += CHUNK_LANES) chunk_fill(words + i, word);
 }
 
 const Interpreter SIMD_NAME(interpreter) = {run, complete_loosely, fill};

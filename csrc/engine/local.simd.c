@@ -29,7 +29,7 @@ static void load_rows(const Group *group, const Access *access, uint32_t at, voi
     }
 }
 
-void load_local(const Group *group, const Access *access, uint32_t at, void *out) {
+static void load_element(const Group *group, const Access *access, uint32_t at, void *out) {
     const MemoryOp *op = &access->step.insn->memory;
     if (is_row(access)) {
         load_rows(group, access, at, out);
@@ -47,9 +47,39 @@ void load_local(const Group *group, const Access *access, uint32_t at, void *out
     }
 }
 
+/* A debug build passes pointers and counters through local memory. They stay uniform this way. */
+static void notice_uniform(const Group *group, Value *value) {
+    const uint64_t first = lane_of(value, mask_next(&group->active, 0));
+    uint32_t differences = 0;
+    EACH_BIT (warp, group->warps) {
+        const void *lanes = warp_of(view_of(value), warp);
+        const uint32_t bits = group->active.warp[warp];
+        if (value->class == CLASS_64)
+            for (uint32_t i = 0; i < WARP_LANES; i++)
+                differences |= (((const uint64_t *)lanes)[i] != first) & lane_on(bits, i);
+        else
+            for (uint32_t i = 0; i < WARP_LANES; i++)
+                differences |= (((const uint32_t *)lanes)[i] ^ (uint32_t)first) & lane_on(bits, i);
+        if (differences) return;
+    }
+    value->base = first;
+    value->pattern = &uniform_pattern;
+}
+
+void load_local(Group *group, const Access *access, const Mask *lanes) {
+    const Insn *insn = access->step.insn;
+    for (uint32_t i = 0; i < insn->dest_count; i++) {
+        Value *value = &group->values[insn->dest[i]];
+        void *out = begin_result(group, lanes, insn->dest[i]);
+        load_element(group, access, i * insn->memory.bytes, out);
+        end_result(group, lanes, insn->dest[i], out);
+        if (out == value->lanes) notice_uniform(group, value);
+    }
+}
+
 static void store_row(uint32_t *row, const uint32_t *words, uint32_t bits) {
-    chunk_store(row, words, bits & FULL_CHUNK);
-    chunk_store(row + CHUNK_LANES, words + CHUNK_LANES, bits >> CHUNK_LANES);
+    chunk_blend(row, words, bits & FULL_CHUNK);
+    chunk_blend(row + CHUNK_LANES, words + CHUNK_LANES, bits >> CHUNK_LANES);
 }
 
 static void store_rows(Group *group, const Access *access, uint32_t at, Source values) {
@@ -70,7 +100,7 @@ static void store_rows(Group *group, const Access *access, uint32_t at, Source v
     }
 }
 
-void store_local(Group *group, const Access *access, uint32_t at, Source values) {
+static void store_element(Group *group, const Access *access, uint32_t at, Source values) {
     const uint32_t bytes = access->step.insn->memory.bytes;
     if (is_row(access)) {
         store_rows(group, access, at, values);
@@ -86,4 +116,12 @@ void store_local(Group *group, const Access *access, uint32_t at, Source values)
         if (bytes >= 4) memcpy(to, from, 4);
         if (bytes == 8) memcpy(local_byte(group, lane, offset + 4), from + 4, 4);
     }
+}
+
+void store_local(Group *group, const Access *access) {
+    const Insn *insn = access->step.insn;
+    for (uint32_t i = 0; i < insn->memory.count; i++)
+        store_element(
+            group, access, i * insn->memory.bytes,
+            source_of(&group->values[insn->source[1 + i]], group->worker->sources, group->warps));
 }

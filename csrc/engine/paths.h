@@ -69,6 +69,12 @@ static inline const Insn *resume(Group *group) {
 
 /* The running lanes have reached, or jumped past, parked ones. */
 static inline const Insn *give_way(Group *group, const Insn *at) {
+    if (group->path_count == 1 && at == group->meeting) {
+        set_active(group, mask_or(group->active, group->paths[0].lanes));
+        group->path_count = 0;
+        mind_all(group);
+        return at;
+    }
     park(group, at, group->active, PATH_RUNNABLE, 0);
     return resume(group);
 }

@@ -8,6 +8,7 @@
 #include "engine/lanes.h"
 
 enum { CHUNK_LANES = 16, GROUP_CHUNKS = GROUP_LANES / CHUNK_LANES, NEAR_BYTES = 128 };
+enum { NO_LANE = UINT8_MAX };
 
 /* Immutable. Its address identifies it, for one worker, until the launch ends. */
 typedef struct Pattern {
@@ -19,9 +20,16 @@ typedef struct Pattern {
     uint16_t strided_chunks; /* each is `stride` after the one before */
     int32_t stride;          /* from lane 0 to lane 1 */
     bool linear;             /* all lanes are `stride` apart */
-    uint16_t near_chunks;    /* their offsets are less than NEAR_BYTES past their `lowest` */
-    uint16_t lane_count;     /* later lanes repeat the last one */
+    bool in_rows;            /* so are each warp's, and the warps are whole and `row_step` apart */
+    bool periodic;           /* every warp has the offsets of the first */
+    int32_t row_step;
+    uint16_t near_chunks; /* their offsets are less than NEAR_BYTES past their `lowest` */
+    uint16_t lane_count;  /* later lanes repeat the last one */
     int32_t lowest[GROUP_CHUNKS];
+    /* If the offsets are those of words, and each chunk's are near and distinct: for each word from
+     * the chunk's `lowest` on, the lane of the chunk that has it, or NO_LANE. */
+    bool invertible;
+    alignas(32) uint8_t lane_at[GROUP_CHUNKS][NEAR_BYTES / 4];
     alignas(64) int32_t offsets[GROUP_LANES];
 } Pattern;
 

@@ -51,6 +51,31 @@ static void describe_chunk(Pattern *pattern, uint32_t chunk) {
     pattern->near_chunks |= (uint16_t)(((int64_t)highest - lowest < NEAR_BYTES) << chunk);
 }
 
+static bool invert_chunks(Pattern *pattern) {
+    if (pattern->near_chunks != UINT16_MAX || pattern->used_bits % 4) return false;
+    memset(pattern->lane_at, NO_LANE, sizeof pattern->lane_at);
+    for (uint32_t lane = 0; lane < pattern->lane_count; lane++) {
+        const uint32_t chunk = lane / CHUNK_LANES;
+        uint8_t *at =
+            &pattern->lane_at[chunk][(pattern->offsets[lane] - pattern->lowest[chunk]) / 4];
+        if (*at != NO_LANE) return false;
+        *at = lane % CHUNK_LANES;
+    }
+    return true;
+}
+
+static void describe_warps(Pattern *pattern) {
+    const int32_t *offsets = pattern->offsets;
+    pattern->row_step = (int32_t)((uint32_t)offsets[WARP_LANES] - (uint32_t)offsets[0]);
+    pattern->in_rows = pattern->lane_count % WARP_LANES == 0;
+    pattern->periodic = pattern->lane_count > WARP_LANES;
+    for (int64_t lane = 0; lane < pattern->lane_count; lane++) {
+        pattern->in_rows &= offsets[lane] == offsets[0] + lane / WARP_LANES * pattern->row_step +
+                                                 lane % WARP_LANES * pattern->stride;
+        pattern->periodic &= offsets[lane] == offsets[lane % WARP_LANES];
+    }
+}
+
 static void describe(Pattern *pattern) {
     const int32_t *offsets = pattern->offsets;
     pattern->min = pattern->max = offsets[0];
@@ -63,6 +88,8 @@ static void describe(Pattern *pattern) {
         pattern->linear &= (int64_t)offsets[lane] - offsets[lane - 1] == pattern->stride;
     }
     for (uint32_t chunk = 0; chunk < GROUP_CHUNKS; chunk++) describe_chunk(pattern, chunk);
+    describe_warps(pattern);
+    pattern->invertible = invert_chunks(pattern);
 }
 
 static Pattern *new_pattern(const int32_t *offsets, uint32_t lane_count) {

@@ -49,11 +49,12 @@ ALWAYS_INLINE uint32_t memo_hash(const MemoKey *key) {
     return (uint32_t)(sum * 0x9E3779B97F4A7C15U >> 40) % MEMO_SLOTS;
 }
 
-ALWAYS_INLINE const Memo *memo_find(const Patterns *patterns, const MemoKey *key) {
+/* Past its first `count` sources, the key is zeros. */
+ALWAYS_INLINE const Memo *memo_find(const Patterns *patterns, const MemoKey *key, uint32_t count) {
     for (uint32_t at = memo_hash(key); patterns->memo_at[at]; at = (at + 1) % MEMO_SLOTS) {
         const Memo *memo = &patterns->memos[patterns->memo_at[at] - 1];
         bool same = memo->key.operation == key->operation;
-        for (int i = 0; i < MEMO_SOURCES; i++)
+        for (uint32_t i = 0; i < count; i++)
             same &= (memo->key.patterns[i] == key->patterns[i]) &
                     (memo->key.numbers[i] == key->numbers[i]);
         if (LIKELY(same)) return memo;

@@ -9,7 +9,7 @@
 
 static uint8_t read_byte(Reader *reader, uint64_t address) {
     if (reader->failed) return 0;
-    const Target target = find_target(reader->group, SPACE_GENERIC, address);
+    const Target target = find_target(reader->group, reader->group->recent, SPACE_GENERIC, address);
     if (target_holds(&target, address, 1))
         return target.space == SPACE_LOCAL
                    ? *local_byte(reader->group, reader->lane, address - target.zero)

@@ -8,13 +8,26 @@
 #include "support/simd.h"
 
 /* A register of a group. With a pattern, lane i holds base + pattern->offsets[i], wrapped to the
- * register's width; without one, it holds lanes[i]. A predicate is uniform, or else a Mask. */
+ * register's width. Without one, a predicate is a Mask in `lanes`, and any other value is at
+ * `view`: as a rule that is `lanes`, but a load may lend it the memory itself (see lower/loans.c).
+ */
 typedef struct {
-    uint64_t base;
+    union {
+        uint64_t base;
+        const void *view;
+    };
     const Pattern *pattern;
     void *lanes;
-    SlotClass class;
+    int32_t step;        /* from one warp to the next in `view` */
+    uint16_t warp_bytes; /* likewise in `lanes` */
+    uint8_t class;       /* SlotClass */
 } Value;
+
+/* Where an instruction last reached into global memory. */
+typedef struct {
+    const Region *region;
+    uint64_t address;
+} Recent;
 
 typedef enum { PATH_RUNNABLE, PATH_YIELDED, PATH_AT_WARP, PATH_AT_BARRIER } PathState;
 
@@ -45,13 +58,16 @@ struct Group {
     uint64_t changes_at_poll;
     Worker *worker;
     Observer *observer;
+    Recent recent[RECENT_ACCESSES];
 };
 
 typedef struct {
-    ThreadSet pending, waiting; /* lanes whose warps have not all arrived; those that wait */
-    ThreadSet arrived, waited;  /* likewise for the warps that have */
-    uint32_t partial_warps;     /* a bit for each with pending lanes */
-    uint32_t warps, expected_threads;
+    alignas(8) ThreadSet pending,
+        waiting;               /* lanes whose warps have not all arrived; those that wait */
+    ThreadSet arrived, waited; /* likewise for the warps that have */
+    uint32_t partial_warps;    /* a bit for each with pending lanes */
+    uint32_t whole_warps;      /* and for each that has arrived */
+    uint32_t arrivals, expected_threads; /* of warps; a warp may come twice by bar.arrive */
     bool reduces;
 } Barrier;
 
@@ -99,9 +115,10 @@ struct Worker {
     size_t register_bytes;
     struct Patterns *patterns;
     Slot block_slots[3]; /* that hold blockIdx; NO_SLOT if unused */
+    uint8_t *arena;      /* view.shared, with ARENA_MARGIN bytes on either side */
     uint32_t shared_capacity;
     Region parameters;
-    const Region *last_region;
+    const Insn *entry; /* past the prologue, once a block of this launch has run it */
 
     /* The block being run. */
     BlockView view;
@@ -112,6 +129,7 @@ struct Worker {
     uint32_t turns, faults;
     uint64_t changes; /* to memory that other threads can see */
     uint64_t clock;
+    uint32_t alive_warps;   /* a bit for each */
     uint32_t busy_barriers; /* a bit for each at which some thread has arrived */
     Text output;
     Barrier barriers[BARRIER_IDS];
@@ -120,6 +138,8 @@ struct Worker {
 };
 
 #define NO_SLOT UINT32_MAX
+
+enum { ARENA_MARGIN = 4096 }; /* lets a load take idle lanes along, instead of masking them */
 
 static inline Step step_of(const Group *group, const Insn *insn) {
     return (Step){insn, group, group->first_thread, group->active};

@@ -1,101 +1,195 @@
-/* Moving one element of every lane between memory and a register, by the shape of the addresses. */
+/* Moving every lane's data between memory and registers, by the shape of the addresses. */
 #pragma once
 
-#include "engine/access.h"
+#include "engine/values.h"
 
-static inline bool is_contiguous(const Pattern *pattern, uint32_t bytes) {
-    return pattern && pattern->strided_chunks == UINT16_MAX && pattern->stride == (int32_t)bytes;
-}
+/* Lane i's bytes are at memory + offsets[i]. */
+typedef struct {
+    uint8_t *memory;
+    const int32_t *offsets;
+    const Pattern *pattern; /* whose offsets those are, or NULL */
+    const Mask *lanes;      /* &group->active, or some of those */
+    uint32_t warps;
+    bool may_peek;   /* idle lanes' bytes exist too, and so do NEAR_BYTES past the last */
+    bool is_private; /* no other worker has this memory */
+} Places;
 
-/* Runs its body for both chunks of each busy warp. */
+/* Runs its body for both chunks of each of these warps. */
 #define EACH_CHUNK(chunk, warps)                                                                   \
     EACH_BIT (chunk##_warp, warps)                                                                 \
     _Pragma("GCC unroll 2") for (size_t chunk##_half = 0, (chunk) = (size_t)2 * chunk##_warp;      \
                                  chunk##_half < 2; chunk##_half++, (chunk)++)
 
-/* `may_peek`: the bytes from the pattern's least offset to NEAR_BYTES past its greatest exist. */
-ALWAYS_INLINE void load_words(const Access *access, const uint8_t *memory, uint32_t warps,
-                              bool may_peek, uint32_t *out) {
-    const Pattern *pattern = access->pattern;
-    const Mask *lanes = &access->step.lanes;
-    const int32_t *offsets = access->offsets;
-    if (is_contiguous(pattern, 4)) {
-        EACH_CHUNK(chunk, warps)
-        chunk_load(out + chunk * CHUNK_LANES, memory + pattern->lowest[chunk],
-                   chunk_of(lanes, chunk));
-    } else if (may_peek && pattern->same_chunks == UINT16_MAX) {
-        EACH_CHUNK(chunk, warps)
-        chunk_fill(out + chunk * CHUNK_LANES, word_at(memory + pattern->lowest[chunk]));
-    } else if (may_peek && pattern->near_chunks == UINT16_MAX) {
-        EACH_CHUNK(chunk, warps)
-        chunk_pick(out + chunk * CHUNK_LANES, memory, offsets + chunk * CHUNK_LANES,
-                   pattern->lowest[chunk], chunk_of(lanes, chunk));
-    } else {
-        EACH_CHUNK(chunk, warps)
-        chunk_gather(out + chunk * CHUNK_LANES, memory, offsets + chunk * CHUNK_LANES,
-                     chunk_of(lanes, chunk));
+/* Where to put a result for these lanes, before calling end_result(). */
+ALWAYS_INLINE void *begin_result(Group *group, const Mask *lanes, Slot dest) {
+    return lanes == &group->active ? begin_write(group, dest, &group->worker->result)
+                                   : &group->worker->result;
+}
+
+ALWAYS_INLINE void end_result(Group *group, const Mask *lanes, Slot dest, const void *out) {
+    Value *value = &group->values[dest];
+    if (LIKELY(out == value->lanes))
+        own_lanes(value);
+    else
+        blend_lanes(group, dest, (Source){out, value->warp_bytes}, lanes);
+}
+
+/* An element, extended as a load extends it. */
+ALWAYS_INLINE uint64_t read_element(const uint8_t *memory, uint32_t bytes, bool is_signed) {
+    if (LIKELY(bytes == 4)) return word_at(memory);
+    uint16_t half = 0;
+    uint64_t whole = 0;
+    switch (bytes) {
+    case 1: return is_signed ? (uint64_t)(int8_t)*memory : *memory;
+    case 2: memcpy(&half, memory, 2); return is_signed ? (uint64_t)(int16_t)half : half;
+    default: memcpy(&whole, memory, 8); return whole;
     }
 }
 
-ALWAYS_INLINE void store_words(const Access *access, uint8_t *memory, uint32_t warps,
-                               Source values) {
-    const Pattern *pattern = access->pattern;
-    const Mask *lanes = &access->step.lanes;
-    const int32_t *offsets = access->offsets;
-#define WORDS(chunk) ((const uint32_t *)warp_of(values, chunk##_warp) + chunk##_half * CHUNK_LANES)
-    if (is_contiguous(pattern, 4)) {
-        EACH_CHUNK(chunk, warps)
-        chunk_store(memory + pattern->lowest[chunk], WORDS(chunk), chunk_of(lanes, chunk));
+#define load_elements SIMD_NAME(load_elements)
+#define store_elements SIMD_NAME(store_elements)
+
+/* Any load or store, of any width. */
+void load_elements(Group *group, const Insn *insn, const Places *places);
+void store_elements(Group *group, const Insn *insn, const Places *places);
+
+ALWAYS_INLINE bool is_contiguous(const Pattern *pattern, uint32_t bytes) {
+    return pattern && pattern->strided_chunks == UINT16_MAX && pattern->stride == (int32_t)bytes;
+}
+
+ALWAYS_INLINE void load_words(const Places *places, const uint8_t *memory, uint32_t warps,
+                              uint32_t *out) {
+    const Pattern *pattern = places->pattern;
+    const int32_t *offsets = places->offsets;
+    const Mask *lanes = places->lanes;
+    const bool contiguous = is_contiguous(pattern, 4), may_peek = places->may_peek;
+#define OUT (out + chunk * CHUNK_LANES)
+    if (may_peek && contiguous) {
+        EACH_CHUNK (chunk, warps) chunk_copy(OUT, memory + pattern->lowest[chunk]);
+    } else if (may_peek && pattern->same_chunks == UINT16_MAX) {
+        EACH_CHUNK (chunk, warps) chunk_fill(OUT, word_at(memory + pattern->lowest[chunk]));
+    } else if (may_peek && pattern->near_chunks == UINT16_MAX) {
+        EACH_CHUNK (chunk, warps)
+            chunk_pick(OUT, memory, offsets + chunk * CHUNK_LANES, pattern->lowest[chunk]);
+    } else if (contiguous) {
+        EACH_CHUNK (chunk, warps)
+            chunk_load(OUT, memory + pattern->lowest[chunk], chunk_of(lanes, chunk));
     } else {
-        EACH_CHUNK(chunk, warps)
-        chunk_scatter(memory, offsets + chunk * CHUNK_LANES, WORDS(chunk), chunk_of(lanes, chunk));
+        EACH_CHUNK (chunk, warps)
+            chunk_gather(OUT, memory, offsets + chunk * CHUNK_LANES,
+                         may_peek ? FULL_CHUNK : chunk_of(lanes, chunk));
+    }
+#undef OUT
+}
+
+ALWAYS_INLINE void store_words(const Places *places, uint8_t *memory, Source values) {
+    const Pattern *pattern = places->pattern;
+    const int32_t *offsets = places->offsets;
+    const Mask *lanes = places->lanes;
+    const uint32_t warps = places->warps;
+#define WORDS ((const uint32_t *)warp_of(values, chunk_warp) + chunk_half * CHUNK_LANES)
+    if (is_contiguous(pattern, 4)) {
+        const bool may_blend = places->is_private && places->may_peek;
+        EACH_BIT (warp, warps) {
+            const uint32_t bits = lanes->warp[warp], *words = warp_of(values, warp);
+            uint8_t *low = memory + pattern->lowest[2 * (size_t)warp],
+                    *high = memory + pattern->lowest[2 * warp + 1];
+            if (bits == FULL_WARP) {
+                chunk_copy(low, words);
+                chunk_copy(high, words + CHUNK_LANES);
+            } else if (may_blend) {
+                chunk_blend(low, words, bits & FULL_CHUNK);
+                chunk_blend(high, words + CHUNK_LANES, bits >> CHUNK_LANES);
+            } else {
+                chunk_store(low, words, bits & FULL_CHUNK);
+                chunk_store(high, words + CHUNK_LANES, bits >> CHUNK_LANES);
+            }
+        }
+    } else if (pattern && pattern->invertible) {
+        EACH_CHUNK (chunk, warps)
+            chunk_place(memory, pattern, chunk, WORDS, chunk_of(lanes, chunk));
+    } else {
+        EACH_CHUNK (chunk, warps)
+            chunk_scatter(memory, offsets + chunk * CHUNK_LANES, WORDS, chunk_of(lanes, chunk));
     }
 #undef WORDS
 }
 
-ALWAYS_INLINE void put_lane(void *out, size_t lane, uint32_t bytes, uint64_t value) {
-    if (bytes == 8)
-        ((uint64_t *)out)[lane] = value;
+/* Makes a register of the memory itself, if the lanes' elements lie there as they would in one. */
+ALWAYS_INLINE bool lend_rows(Group *group, const Insn *insn, const Places *places) {
+    const Pattern *pattern = places->pattern;
+    const uint32_t bytes = insn->memory.bytes;
+    const uint8_t *first = places->memory + places->offsets[0];
+    if (!pattern->in_rows || pattern->stride != (int32_t)bytes || (uintptr_t)first & (bytes - 1))
+        return false;
+    Value *value = &group->values[insn->dest[0]];
+    value->view = first;
+    value->step = pattern->row_step;
+    value->pattern = NULL;
+    return true;
+}
+
+/* Loads one warp's words for all. They go to the last warp's lanes, which an instruction that puts
+ * its result in the same register overwrites last. */
+ALWAYS_INLINE void lend_one_warp(Group *group, const Insn *insn, const Places *places) {
+    Value *value = &group->values[insn->dest[0]];
+    uint32_t *last = (uint32_t *)value->lanes + (size_t)(group->warp_count - 1) * WARP_LANES;
+    load_words(places, places->memory, 1, last);
+    value->view = last;
+    value->step = 0;
+    value->pattern = NULL;
+}
+
+ALWAYS_INLINE void load_from(Group *group, const Insn *insn, const Places *places) {
+    const Slot dest = insn->dest[0];
+    const bool is_word = insn->memory.bytes == 4 && insn->dest_count == 1;
+    const bool may_lend = insn->memory.lends && places->may_peek && !is_needed(group, dest);
+    if (is_word && places->pattern == &uniform_pattern) {
+        write_uniform(group, dest, word_at(places->memory));
+    } else if (may_lend && lend_rows(group, insn, places)) {
+        return;
+    } else if (!is_word) {
+        load_elements(group, insn, (const Places[]){*places});
+    } else if (may_lend && places->pattern->periodic) {
+        lend_one_warp(group, insn, places);
+    } else {
+        void *out = begin_result(group, places->lanes, dest);
+        load_words(places, places->memory, places->warps, out);
+        end_result(group, places->lanes, dest, out);
+    }
+}
+
+ALWAYS_INLINE void store_to(Group *group, const Insn *insn, const Places *places) {
+    Worker *worker = group->worker;
+    worker->changes++;
+    if (LIKELY(insn->memory.bytes == 4 && insn->memory.count == 1))
+        store_words(places, places->memory,
+                    source_of(&group->values[insn->source[1]], worker->sources, places->warps));
     else
-        ((uint32_t *)out)[lane] = (uint32_t)value;
+        store_elements(group, insn, (const Places[]){*places});
 }
 
-/* The other widths. `bytes` and `is_signed` are constants at each call, so the loops vectorise. */
-ALWAYS_INLINE void load_elements(const Access *access, const uint8_t *restrict memory,
-                                 uint32_t warps, uint32_t bytes, bool is_signed,
-                                 void *restrict out) {
-    const bool contiguous = is_contiguous(access->pattern, bytes);
-    EACH_CHUNK(chunk, warps) {
-        const uint32_t mask = chunk_of(&access->step.lanes, chunk);
-        const size_t first = chunk * CHUNK_LANES;
-        const int32_t *offsets = access->offsets + first;
-        if (contiguous && mask == FULL_CHUNK) {
-            const uint8_t *from = memory + offsets[0];
-            for (size_t i = 0; i < CHUNK_LANES; i++)
-                put_lane(out, first + i, bytes, read_element(from + i * bytes, bytes, is_signed));
-            continue;
-        }
-        for (size_t i = 0; i < CHUNK_LANES; i++)
-            put_lane(out, first + i, bytes,
-                     mask >> i & 1 ? read_element(memory + offsets[i], bytes, is_signed) : 0);
-    }
+ALWAYS_INLINE Recent *recent_of(Group *group, const Insn *access) {
+    return &group->recent[access->memory.ordinal];
 }
 
-ALWAYS_INLINE void store_elements(const Access *access, uint8_t *restrict memory, uint32_t warps,
-                                  uint32_t bytes, Source values) {
-    const bool contiguous = is_contiguous(access->pattern, bytes);
-    const size_t lane_bytes = MAX(bytes, 4);
-    EACH_CHUNK(chunk, warps) {
-        const uint32_t mask = chunk_of(&access->step.lanes, chunk);
-        const int32_t *offsets = access->offsets + chunk * CHUNK_LANES;
-        const char *restrict from =
-            (const char *)warp_of(values, chunk_warp) + chunk_half * CHUNK_LANES * lane_bytes;
-        if (contiguous && mask == FULL_CHUNK) {
-            uint8_t *to = memory + offsets[0];
-            for (size_t i = 0; i < CHUNK_LANES; i++)
-                memcpy(to + i * bytes, from + i * lane_bytes, bytes);
-        } else {
-            EACH_BIT (i, mask) memcpy(memory + offsets[i], from + i * lane_bytes, bytes);
-        }
-    }
+/* An instruction tends to move through global memory in even steps, from one round of a loop to the
+ * next or from block to block, and its bursts are too far apart for the CPU to notice. */
+ALWAYS_INLINE void fetch_ahead(Group *group, const Insn *insn, const Places *places) {
+    enum { STEPS_AHEAD = 2 };
+    Recent *recent = recent_of(group, insn);
+    const uintptr_t now = (uintptr_t)places->memory, step = now - recent->address;
+    recent->address = now;
+    if (!step) return;
+    const int32_t *lowest = places->pattern->lowest;
+    EACH_CHUNK (chunk, places->warps)
+        __builtin_prefetch((const void *)(now + STEPS_AHEAD * step + (uintptr_t)lowest[chunk]));
+}
+
+ALWAYS_INLINE void transfer(Group *group, const Insn *insn, Opcode opcode, const Places *places) {
+    if (!places->is_private && places->pattern) fetch_ahead(group, insn, places);
+    if (opcode == OP_LOAD)
+        load_from(group, insn, places);
+    else
+        store_to(group, insn, places);
 }

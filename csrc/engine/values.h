@@ -19,9 +19,29 @@ static inline uint32_t all_warps(const Group *group) {
     return (1U << group->warp_count) - 1;
 }
 
+static inline uint32_t first_warp(const Group *group) {
+    return group->first_thread / WARP_LANES;
+}
+
 /* From one warp's lanes to the next's. */
 static inline size_t warp_bytes(SlotClass class) {
     return class == CLASS_PREDICATE ? sizeof(uint32_t) : (size_t)WARP_LANES * 4 * class;
+}
+
+static inline const void *warp_of(Source source, uint32_t warp) {
+    return (const char *)source.lanes + warp * source.step;
+}
+
+/* Of a value that has no pattern. */
+ALWAYS_INLINE Source view_of(const Value *value) {
+    return (Source){value->view, (size_t)value->step};
+}
+
+/* Says that the value is what its own lanes hold. */
+ALWAYS_INLINE void own_lanes(Value *value) {
+    value->view = value->lanes;
+    value->step = value->warp_bytes;
+    value->pattern = NULL;
 }
 
 static inline uint64_t lane_of(const Value *value, uint32_t lane) {
@@ -30,8 +50,9 @@ static inline uint64_t lane_of(const Value *value, uint32_t lane) {
         return value->class == CLASS_64 ? sum : (uint32_t)sum;
     }
     if (value->class == CLASS_PREDICATE) return mask_has(value->lanes, lane);
-    return value->class == CLASS_64 ? ((const uint64_t *)value->lanes)[lane]
-                                    : ((const uint32_t *)value->lanes)[lane];
+    const void *warp = warp_of(view_of(value), lane / WARP_LANES);
+    return value->class == CLASS_64 ? ((const uint64_t *)warp)[lane % WARP_LANES]
+                                    : ((const uint32_t *)warp)[lane % WARP_LANES];
 }
 
 static inline Mask mask_of(const Value *predicate) {
@@ -56,27 +77,23 @@ static inline void expand(const Value *value, void *restrict out, uint32_t warps
     }
 }
 
+#define spread SIMD_NAME(spread)
+Source spread(const Value *value, Lanes *room, uint32_t warps);
+
 /* The value's lanes for these warps, in `room` unless they are somewhere already. */
 ALWAYS_INLINE Source source_of(const Value *value, Lanes *room, uint32_t warps) {
-    if (LIKELY(!value->pattern)) return (Source){value->lanes, warp_bytes(value->class)};
-    if (is_uniform(value)) {
-        const uint64_t base = value->base;
-        if (value->class == CLASS_32)
-            for (int lane = 0; lane < WARP_LANES; lane++) room->narrow[lane] = (uint32_t)base;
-        else if (value->class == CLASS_64)
-            for (int lane = 0; lane < WARP_LANES; lane++) room->wide[lane] = base;
-        else
-            room->narrow[0] = -(uint32_t)base;
-        return (Source){room, 0};
-    }
-    if (value->class == CLASS_32 && !(uint32_t)value->base)
-        return (Source){value->pattern->offsets, warp_bytes(CLASS_32)};
-    expand(value, room, warps);
-    return (Source){room, warp_bytes(value->class)};
+    if (LIKELY(!value->pattern)) return view_of(value);
+    if (!is_uniform(value) || value->class != CLASS_32) return spread(value, room, warps);
+    chunk_fill(room->narrow, (uint32_t)value->base);
+    chunk_fill(room->narrow + CHUNK_LANES, (uint32_t)value->base);
+    return (Source){room, 0};
 }
 
-static inline const void *warp_of(Source source, uint32_t warp) {
-    return (const char *)source.lanes + warp * source.step;
+/* Copies whole warps of a value that is not a predicate. */
+static inline void copy_warps(void *to, Source from, size_t warp_bytes, uint32_t warps) {
+    EACH_BIT (warp, warps)
+        for (size_t at = 0; at < warp_bytes; at += CHUNK_BYTES)
+            chunk_copy((char *)to + warp * warp_bytes + at, (const char *)warp_of(from, warp) + at);
 }
 
 /* Changes only these lanes of a register. */
@@ -105,7 +122,7 @@ ALWAYS_INLINE void write_mask(Group *group, Slot slot, Mask mask) {
     if (UNLIKELY(is_needed(group, slot)))
         mask = mask_or(mask_and(mask, group->active), mask_without(mask_of(value), group->active));
     *(Mask *)value->lanes = mask;
-    value->pattern = NULL;
+    own_lanes(value);
 }
 
 /* Where to put the active warps' results, before calling end_write(). */
@@ -116,15 +133,24 @@ ALWAYS_INLINE void *begin_write(Group *group, Slot slot, Lanes *room) {
 ALWAYS_INLINE void end_write(Group *group, Slot slot, const void *written) {
     Value *value = &group->values[slot];
     if (LIKELY(written == value->lanes))
-        value->pattern = NULL;
+        own_lanes(value);
     else
-        blend_lanes(group, slot, (Source){written, warp_bytes(value->class)}, &group->active);
+        blend_lanes(group, slot, (Source){written, value->warp_bytes}, &group->active);
 }
 
 typedef struct {
     int32_t min, max;
 } Span;
 
+#define search_span SIMD_NAME(search_span)
+Span search_span(const Group *group, const Pattern *pattern);
+
 /* The least and greatest offsets among the active lanes. */
-#define active_span SIMD_NAME(active_span)
-Span active_span(const Group *group, const Pattern *pattern);
+static inline Span active_span(const Group *group, const Pattern *pattern) {
+    if (!pattern->rising) return search_span(group, pattern);
+    const uint32_t first = (uint32_t)__builtin_ctz(group->warps),
+                   last = 31 - (uint32_t)__builtin_clz(group->warps);
+    return (Span){
+        pattern->offsets[first * WARP_LANES + __builtin_ctz(group->active.warp[first])],
+        pattern->offsets[last * WARP_LANES + 31 - __builtin_clz(group->active.warp[last])]};
+}

@@ -1,5 +1,14 @@
 #include "engine/values.h"
 
+Source spread(const Value *value, Lanes *room, uint32_t warps) {
+    const bool repeats = is_uniform(value) || value->pattern->periodic;
+    const size_t step = repeats ? 0 : warp_bytes(value->class);
+    if (value->class == CLASS_32 && !(uint32_t)value->base)
+        return (Source){value->pattern->offsets, step};
+    expand(value, room, repeats ? 1 : warps);
+    return (Source){room, step};
+}
+
 static void blend_wide(uint64_t *restrict into, const uint64_t *restrict from, uint32_t bits) {
     for (uint32_t lane = 0; lane < WARP_LANES; lane++) {
         uint64_t on = (uint64_t)(int64_t)(int32_t)lane_on(bits, lane);
@@ -7,10 +16,11 @@ static void blend_wide(uint64_t *restrict into, const uint64_t *restrict from, u
     }
 }
 
+/* A loan needs no copying: it is dead by the time anything is blended into its register. */
 void blend_lanes(Group *group, Slot slot, Source source, const Mask *lanes) {
     Value *value = &group->values[slot];
     if (value->pattern) expand(value, value->lanes, all_warps(group));
-    value->pattern = NULL;
+    own_lanes(value);
     const SlotClass class = value->class;
     char *const storage = value->lanes;
     EACH_BIT (warp, busy_warps(lanes)) {
@@ -18,8 +28,8 @@ void blend_lanes(Group *group, Slot slot, Source source, const Mask *lanes) {
         uint32_t *into = (uint32_t *)(storage + warp * warp_bytes(class));
         const uint32_t *from = warp_of(source, warp);
         if (class == CLASS_32) {
-            chunk_store(into, from, bits & FULL_CHUNK);
-            chunk_store(into + CHUNK_LANES, from + CHUNK_LANES, bits >> CHUNK_LANES);
+            chunk_blend(into, from, bits & FULL_CHUNK);
+            chunk_blend(into + CHUNK_LANES, from + CHUNK_LANES, bits >> CHUNK_LANES);
         } else if (class == CLASS_64) {
             blend_wide((uint64_t *)into, (const uint64_t *)from, bits);
         } else {
@@ -32,19 +42,13 @@ void blend_shaped(Group *group, Slot slot, uint64_t base, const Pattern *pattern
                   const Mask *lanes) {
     const Value *old = &group->values[slot];
     if (old->pattern == pattern && old->base == base) return;
-    Value value = {base, pattern, NULL, old->class};
+    Value value = {.base = base, .pattern = pattern, .class = old->class};
     blend_lanes(group, slot, source_of(&value, &group->worker->second_result, busy_warps(lanes)),
                 lanes);
 }
 
-Span active_span(const Group *group, const Pattern *pattern) {
+Span search_span(const Group *group, const Pattern *pattern) {
     const int32_t *offsets = pattern->offsets;
-    if (pattern->rising) {
-        uint32_t first = (uint32_t)__builtin_ctz(group->warps),
-                 last = 31 - (uint32_t)__builtin_clz(group->warps);
-        return (Span){offsets[first * WARP_LANES + __builtin_ctz(group->active.warp[first])],
-                      offsets[last * WARP_LANES + 31 - __builtin_clz(group->active.warp[last])]};
-    }
     Span span = {INT32_MAX, INT32_MIN};
     EACH_BIT (warp, group->warps) {
         const int32_t *some = offsets + (size_t)warp * WARP_LANES;

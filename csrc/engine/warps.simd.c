@@ -21,9 +21,9 @@ static uint32_t bits_of(const uint32_t *truths) {
     return bits;
 }
 
-/* PTX ISA, shfl.sync. A lane that takes no part gives 0. */
-ALWAYS_INLINE void shuffle(const Party *party, WarpKind kind, Results *restrict results) {
-    alignas(64) uint32_t offered[WARP_LANES], in_range[WARP_LANES];
+/* PTX ISA, shfl.sync. */
+ALWAYS_INLINE void route_as(const Party *party, WarpKind kind, Results *restrict results) {
+    alignas(64) uint32_t in_range[WARP_LANES];
     for (int32_t lane = 0; lane < WARP_LANES; lane++) {
         int32_t b = (int32_t)(party->b[lane] & 31), segment = (int32_t)(party->c[lane] >> 8 & 31);
         int32_t limit = (lane & segment) | ((int32_t)(party->c[lane] & 31) & ~segment);
@@ -34,12 +34,31 @@ ALWAYS_INLINE void shuffle(const Party *party, WarpKind kind, Results *restrict 
         bool valid = kind == WARP_SHUFFLE_UP ? source >= limit : source <= limit;
         results->sources[lane] = 4 * (valid ? source : lane);
         in_range[lane] = valid ? UINT32_MAX : 0;
-        offered[lane] = party->a[lane] & lane_on(party->lanes, (uint32_t)lane);
     }
-    for (size_t first = 0; first < WARP_LANES; first += CHUNK_LANES)
-        chunk_pick(results->values + first, (const uint8_t *)offered, results->sources + first, 0,
-                   FULL_CHUNK);
     results->truths = bits_of(in_range);
+}
+
+/* Works out which lane each one reads. */
+static void route(const Party *party, Results *results) {
+    switch (party->insn->warp.kind) {
+    case WARP_SHUFFLE_UP: route_as(party, WARP_SHUFFLE_UP, results); break;
+    case WARP_SHUFFLE_DOWN: route_as(party, WARP_SHUFFLE_DOWN, results); break;
+    case WARP_SHUFFLE_XOR: route_as(party, WARP_SHUFFLE_XOR, results); break;
+    default: route_as(party, WARP_SHUFFLE_INDEX, results); break;
+    }
+}
+
+/* A lane that takes no part gives 0. */
+ALWAYS_INLINE void shuffle(const Party *party, Results *restrict results) {
+    alignas(64) uint32_t offered[WARP_LANES];
+    chunk_load(offered, party->a, party->lanes & FULL_CHUNK);
+    chunk_load(offered + CHUNK_LANES, party->a + CHUNK_LANES, party->lanes >> CHUNK_LANES);
+    for (size_t first = 0; first < WARP_LANES; first += CHUNK_LANES)
+        chunk_pick(results->values + first, (const uint8_t *)offered, results->sources + first, 0);
+}
+
+static bool is_shuffle(const Insn *insn) {
+    return insn->warp.kind >= WARP_SHUFFLE_UP && insn->warp.kind <= WARP_SHUFFLE_INDEX;
 }
 
 static void vote(const Party *party, WarpKind kind, Results *restrict results) {
@@ -87,13 +106,14 @@ static void reduce(const Party *party, Results *results) {
 
 static void exchange(const Party *party, Results *results) {
     const WarpKind kind = party->insn->warp.kind;
+    if (is_shuffle(party->insn)) {
+        route(party, results);
+        shuffle(party, results);
+        return;
+    }
     results->truths = 0;
     switch (kind) {
     case WARP_SYNC: break;
-    case WARP_SHUFFLE_UP: shuffle(party, WARP_SHUFFLE_UP, results); break;
-    case WARP_SHUFFLE_DOWN: shuffle(party, WARP_SHUFFLE_DOWN, results); break;
-    case WARP_SHUFFLE_XOR: shuffle(party, WARP_SHUFFLE_XOR, results); break;
-    case WARP_SHUFFLE_INDEX: shuffle(party, WARP_SHUFFLE_INDEX, results); break;
     case WARP_MATCH_ANY:
     case WARP_MATCH_ALL: match(party, kind, results); break;
     case WARP_REDUCE: reduce(party, results); break;
@@ -105,8 +125,7 @@ static void exchange(const Party *party, Results *results) {
 static void announce(const Group *group, uint32_t warp, const Party *party,
                      const Insn *const *insns, const Results *results) {
     if (!group->observer->exchange) return;
-    const WarpKind kind = party->insn->warp.kind;
-    const bool shuffles = kind >= WARP_SHUFFLE_UP && kind <= WARP_SHUFFLE_INDEX;
+    const bool shuffles = is_shuffle(party->insn);
     Exchange event;
     event.group = group;
     event.first_thread = group->first_thread;
@@ -146,7 +165,10 @@ static void exchange_converged(Group *group, const Insn *insn, Source masks) {
     if (gives_values && !group->observer && insn->warp.kind != WARP_REDUCE &&
         insn->dest[0] != insn->source[0])
         values = begin_write(group, insn->dest[0], &worker->result);
+    const bool routes_alike = is_shuffle(insn) && !in[2].step && !in[3].step;
+    bool is_routed = false;
     Mask truths = {0};
+    Results results;
     EACH_BIT (warp, group->warps) {
         const Party party = {insn,
                              group->active.warp[warp],
@@ -155,11 +177,14 @@ static void exchange_converged(Group *group, const Insn *insn, Source masks) {
                              warp_of(in[1], warp),
                              warp_of(in[2], warp),
                              warp_of(in[3], warp)};
-        Results results;
         results.values = values + (size_t)warp * WARP_LANES;
-        exchange(&party, &results);
+        if (is_routed)
+            shuffle(&party, &results);
+        else
+            exchange((const Party[]){party}, &results);
+        is_routed = routes_alike;
         truths.warp[warp] = results.truths;
-        if (group->observer) announce(group, warp, &party, NULL, &results);
+        if (group->observer) announce(group, warp, (const Party[]){party}, NULL, &results);
     }
     if (gives_values) end_write(group, insn->dest[0], values);
     if (insn->dest_count > gives_values) write_mask(group, insn->dest[gives_values], truths);

@@ -25,7 +25,7 @@ static void worker_free(Kept *kept) {
     }
     free(worker->groups);
     free(worker->registers);
-    free(worker->view.shared);
+    free(worker->arena);
     patterns_free(worker->patterns);
     free(worker);
 }
@@ -52,7 +52,7 @@ void set_fixed(Group *group, Slot slot, uint64_t value) {
     fixed->pattern = &uniform_pattern;
     if (has_shapes(group->worker->program)) return;
     expand(fixed, fixed->lanes, all_warps(group));
-    fixed->pattern = NULL;
+    own_lanes(fixed);
 }
 
 static void set_thread_index(Group *group, Slot slot, Special which) {
@@ -68,9 +68,9 @@ static void set_thread_index(Group *group, Slot slot, Special which) {
         lanes[lane] = specials[which];
         worker->offsets.narrow[lane] = lanes[lane] - lanes[0];
     }
-    value->base = lanes[0];
     if (has_shapes(worker->program))
         value->pattern = pattern_of(worker->patterns, worker->offsets.offsets, group->lane_count);
+    if (value->pattern) value->base = lanes[0];
 }
 
 static bool set_up_group(Worker *worker, Group *group, uint32_t first_thread, char *storage) {
@@ -88,7 +88,10 @@ static bool set_up_group(Worker *worker, Group *group, uint32_t first_thread, ch
     for (uint32_t lane = 0; lane < lanes; lane++) mask_add(&group->present, lane);
     for (Slot slot = 0; slot < program->slots.count; slot++) {
         const SlotInfo *info = &program->slots.items[slot];
-        group->values[slot] = (Value){.lanes = storage, .class = info->class};
+        group->values[slot] = (Value){.lanes = storage,
+                                      .warp_bytes = (uint16_t)warp_bytes(info->class),
+                                      .class = info->class};
+        own_lanes(&group->values[slot]);
         storage += storage_bytes(program, info, group->warp_count);
         if (info->fixed.kind == FIXED_NUMBER) set_fixed(group, slot, info->fixed.value);
         if (varies_by_lane(&info->fixed)) set_thread_index(group, slot, (Special)info->fixed.value);
@@ -161,16 +164,19 @@ static bool prepare(Worker *worker, Run *run) {
     worker->view.shared_end = layout->reserved_bytes + layout->static_bytes + launch->dynamic_bytes;
     worker->parameters = (Region){PARAMETER_WINDOW, worker->program->parameter_bytes,
                                   (uint8_t *)launch->parameters, .space = SPACE_PARAM};
-    worker->last_region = &worker->parameters;
+    worker->entry = worker->code;
+    for (Group *group = worker->groups; group < worker->groups + worker->group_count; group++)
+        for (int i = 0; i < RECENT_ACCESSES; i++) group->recent[i].region = &worker->parameters;
     set_launch_values(worker, launch);
 
-    uint32_t bytes = MAX(worker->view.shared_end, layout->appended_start + layout->appended_bytes) +
-                     NEAR_BYTES + CHUNK_BYTES;
-    if (bytes <= worker->shared_capacity) return true;
-    free(worker->view.shared);
-    worker->view.shared = aligned_alloc(CHUNK_BYTES, round_up(bytes, CHUNK_BYTES));
+    uint32_t bytes = MAX(worker->view.shared_end, layout->appended_start + layout->appended_bytes);
+    if (worker->arena && bytes <= worker->shared_capacity) return true;
+    free(worker->arena);
+    worker->arena = allocate_lanes(bytes + 2 * ARENA_MARGIN);
+    if (!worker->arena) return false;
+    worker->view.shared = worker->arena + ARENA_MARGIN;
     worker->shared_capacity = bytes;
-    return worker->view.shared;
+    return true;
 }
 
 Worker *worker_take(const Program *program, Run *run, int index) {
@@ -225,7 +231,10 @@ uint64_t group_read(const Group *group, Slot slot, uint32_t lane) {
 
 const void *group_lanes(const Group *group, Slot slot, void *room) {
     const Value *value = &group->values[slot];
-    if (!value->pattern) return value->lanes;
-    expand(value, room, all_warps(group));
+    if (!value->pattern && value->view == value->lanes) return value->lanes;
+    if (value->pattern)
+        expand(value, room, all_warps(group));
+    else
+        copy_warps(room, view_of(value), value->warp_bytes, all_warps(group));
     return room;
 }

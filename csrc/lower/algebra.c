@@ -17,6 +17,7 @@ static const struct {
         {"mad.lo", OP_MULTIPLY_ADD, 0},
         {"shl", OP_SHIFT_LEFT, 0},
         {"mul.wide", OP_MULTIPLY_WIDE, 0},
+        {"mad.wide", OP_MULTIPLY_ADD_WIDE, 0},
         {"cvt.s64", OP_WIDEN, 0},
         {"cvt.u64", OP_WIDEN, 0},
         {"cvt.s32", OP_NARROW, 0},

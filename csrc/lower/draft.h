@@ -32,6 +32,12 @@ static inline SlotInfo *slot_info(const Draft *draft, Slot slot) {
     return &draft->program->slots.items[slot];
 }
 
+static inline bool is_same_fixed(const SlotInfo *a, const SlotInfo *b) {
+    return a->fixed.kind != FIXED_NONE && a->fixed.kind == b->fixed.kind && a->class == b->class &&
+           a->fixed.value == b->fixed.value && a->fixed.bytes == b->fixed.bytes &&
+           a->fixed.is_signed == b->fixed.is_signed;
+}
+
 static inline bool optimising(const Draft *draft, unsigned optimisation) {
     return draft->program->optimisations & optimisation;
 }
@@ -57,6 +63,11 @@ void propagate_copies(Draft *draft);
 void merge_shared_accesses(Draft *draft);
 void find_polling(Draft *draft);
 void remove_dead_code(Draft *draft);
+void hoist_invariants(Draft *draft);
+void fuse_indexing(Draft *draft);
+void coalesce_moves(Draft *draft);
 void find_plain_barriers(Draft *draft);
 void find_repeatable(Draft *draft);
+void number_accesses(Draft *draft);
+void find_loans(Draft *draft);
 void assign_slots(Draft *draft);

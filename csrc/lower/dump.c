@@ -48,11 +48,13 @@ static void dump_access(const Program *program, const Insn *insn, Text *out) {
                 ptx_space_name(insn->memory.space), insn->memory.count, insn->memory.bytes);
     if (origin->kind != ORIGIN_NONE)
         text_printf(out, " in %s", origin->variable ? origin->variable->name : origin->name);
+    if (insn->memory.lends) text_printf(out, " lending");
 }
 
 void program_dump(const Program *program, Text *out) {
     for (uint32_t i = 0; i < program->code.count; i++) {
         const Insn *insn = &program->code.items[i];
+        if (i && i == program->prologue) text_printf(out, "each block:\n");
         text_printf(out, "%u:", i);
         dump_slots(program, insn->dest, insn->dest_count, out);
         text_printf(out, "%s %s", insn->dest_count ? " =" : "",

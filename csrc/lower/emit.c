@@ -77,7 +77,7 @@ static void expect_class(Draft *draft, const Operation *operation, Slot slot, Pt
                operation->spelling, ptx_type_name(type));
 }
 
-void emit_operation(Draft *draft, const Operation *operation, Slot dest, const Slot *sources) {
+Insn operation_insn(Draft *draft, const Operation *operation, Slot dest, const Slot *sources) {
     Insn insn = {.operation = operation, .dest_count = 1, .dest = {dest}};
     expect_class(draft, operation, dest, operation->result);
     for (uint32_t i = 0; i < operation->arity; i++) {
@@ -85,7 +85,11 @@ void emit_operation(Draft *draft, const Operation *operation, Slot dest, const S
         insn.source[insn.source_count++] = sources[i];
     }
     recognise_algebra(&insn);
-    emit(draft, insn);
+    return insn;
+}
+
+void emit_operation(Draft *draft, const Operation *operation, Slot dest, const Slot *sources) {
+    emit(draft, operation_insn(draft, operation, dest, sources));
 }
 
 Slot compute(Draft *draft, const char *spelling, const Slot *sources) {
@@ -144,4 +148,13 @@ void rewrite_end(Draft *draft, const Rewrite *rewrite) {
         Insn *insn = &draft->program->code.items[i];
         if (has_target(insn)) insn->branch.target = rewrite->moved_to[insn->branch.target];
     }
+}
+
+void drop_instructions(Draft *draft, const bool *dropped) {
+    Rewrite rewrite = rewrite_begin(draft);
+    for (uint32_t i = 0; i < rewrite.count; i++) {
+        const Insn *insn = rewrite_at(draft, &rewrite, i);
+        if (!dropped[i]) emit(draft, *insn);
+    }
+    rewrite_end(draft, &rewrite);
 }

@@ -14,6 +14,7 @@ uint32_t emit(Draft *draft, Insn insn);
 void emit_move(Draft *draft, Slot dest, Slot source);
 
 const Operation *operation_named(Draft *draft, const char *spelling); /* or NULL */
+Insn operation_insn(Draft *draft, const Operation *operation, Slot dest, const Slot *sources);
 void emit_operation(Draft *draft, const Operation *operation, Slot dest, const Slot *sources);
 
 /* Emits an operation that is known to exist, into a new register. */
@@ -40,3 +41,5 @@ Rewrite rewrite_begin(Draft *draft);
 /* What is emitted next stands for old instruction `index`, which is returned. */
 const Insn *rewrite_at(Draft *draft, Rewrite *rewrite, uint32_t index);
 void rewrite_end(Draft *draft, const Rewrite *rewrite);
+
+void drop_instructions(Draft *draft, const bool *dropped); /* by instruction */

@@ -24,6 +24,7 @@ typedef enum {
     OP_SHIFT_LEFT,
     OP_WIDEN,
     OP_MULTIPLY_WIDE,
+    OP_MULTIPLY_ADD_WIDE,
     OP_NARROW,
     OP_COMPARE,
     OP_LOGIC,
@@ -96,6 +97,8 @@ typedef struct {
     bool is_plumbing;     /* lowering made it, to pass a struct or save a register across a call */
     bool uncounted;       /* a GPU does it some other way, so the profile leaves it out */
     uint8_t copy;         /* CopyStep */
+    bool lends;           /* a load whose result is dead before its memory can change */
+    uint8_t ordinal;      /* below RECENT_ACCESSES; neighbours in the code have different ones */
     Issue issued;
 } MemoryOp;
 
@@ -118,7 +121,7 @@ typedef enum { BARRIER_SYNC, BARRIER_ARRIVE, BARRIER_COUNT, BARRIER_AND, BARRIER
 
 typedef enum { RELATION_LESS = 1, RELATION_EQUAL = 2, RELATION_GREATER = 4 } Relation;
 
-enum { BARRIER_IDS = 16, INSN_DESTS = 4, INSN_SOURCES = 5 };
+enum { BARRIER_IDS = 16, INSN_DESTS = 4, INSN_SOURCES = 5, RECENT_ACCESSES = 32 };
 
 typedef struct Insn {
     uint8_t opcode; /* Opcode */
@@ -274,6 +277,7 @@ typedef struct Program {
     const PtxFunction *kernel;
     unsigned optimisations;
     LIST(Insn) code;
+    uint32_t prologue; /* so many first instructions give the same results in every block */
     LIST(SlotInfo) slots;
     uint32_t variable_slots; /* the first slots are assigned by instructions; the rest are fixed */
     LIST(Site) sites;
@@ -294,7 +298,9 @@ static inline uint32_t live_words(const Program *program) {
 
 /* Each can be switched off, and leaves results, findings and counts as they were. */
 #define OPTIMISATIONS(X)                                                                           \
-    X(copies) X(constants) X(dead_code) X(slots) X(shapes) X(memo) X(fusion) X(groups)
+    X(copies)                                                                                      \
+    X(constants) X(dead_code) X(hoisting) X(fusion) X(coalescing) X(loans) X(slots) X(shapes)      \
+        X(memo) X(groups)
 
 enum {
 #define X(name) OPTIMISATION_BIT_##name,

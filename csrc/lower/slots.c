@@ -48,6 +48,11 @@ static Interval *find_intervals(const Assignment *a) {
             cover(&intervals[block->live.items[i]], latest);
         }
     }
+    /* Later blocks skip the prologue, and find its results still there. */
+    for (uint32_t i = 0; i < program->prologue; i++) {
+        Interval *interval = &intervals[program->code.items[i].dest[0]];
+        if (interval->last >= 2 * program->prologue) interval->last = NO_INSN - 1;
+    }
     /* Observers read it at any barrier. */
     if (program->recursive)
         intervals[program->call_path] = (Interval){0, NO_INSN - 1, program->call_path};
@@ -105,11 +110,6 @@ static void assign_variables(Assignment *a, const Interval *intervals) {
                    LIMIT_LIVE_VALUES);
 }
 
-static uint64_t fixed_kind(const SlotInfo *info) {
-    return info->class | info->fixed.kind << 8 | info->fixed.bytes << 16 |
-           info->fixed.is_signed << 24;
-}
-
 /* Equal ones share a slot. */
 static void assign_fixed(Assignment *a, const Interval *intervals) {
     Draft *draft = a->draft;
@@ -118,12 +118,9 @@ static void assign_fixed(Assignment *a, const Interval *intervals) {
     for (Slot reg = 0; reg < draft->program->slots.count; reg++) {
         const SlotInfo *info = slot_info(draft, reg);
         if (intervals[reg].first == NO_INSN || info->fixed.kind == FIXED_NONE) continue;
-        uint64_t at = hash_mix(fixed_kind(info), info->fixed.value) % buckets;
-        for (; table[at]; at = (at + 1) % buckets) {
-            const SlotInfo *other = &a->slots.items[table[at] - 1];
-            if (fixed_kind(other) == fixed_kind(info) && other->fixed.value == info->fixed.value)
-                break;
-        }
+        uint64_t at = hash_mix(info->fixed.kind, info->fixed.value) % buckets;
+        while (table[at] && !is_same_fixed(&a->slots.items[table[at] - 1], info))
+            at = (at + 1) % buckets;
         if (!table[at]) table[at] = new_slot(a, reg) + 1;
         a->slot_of[reg] = table[at] - 1;
     }

@@ -43,6 +43,15 @@ void find_plain_barriers(Draft *draft) {
     }
 }
 
+void number_accesses(Draft *draft) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < draft->program->code.count; i++) {
+        Insn *insn = &draft->program->code.items[i];
+        if (is_access(insn) && may_be_global(draft->program, insn))
+            insn->memory.ordinal = count++ % RECENT_ACCESSES;
+    }
+}
+
 static bool mark_varying(const Insn *insn, bool *varying) {
     bool varies = !is_pure(insn), changed = false;
     for (uint32_t s = 0; s < insn->source_count; s++) varies |= varying[insn->source[s]];

@@ -9,8 +9,7 @@ void registers_init(RegisterMarks *registers, Inspection *inspection) {
 }
 
 void registers_free(RegisterMarks *registers) {
-    for (uint32_t i = 0; registers->slots && i < registers->count; i++)
-        free(registers->slots[i]);
+    for (uint32_t i = 0; registers->slots && i < registers->count; i++) free(registers->slots[i]);
     free((void *)registers->slots);
     free(registers->in_use);
 }
@@ -72,16 +71,16 @@ static Rule rule_of(const Operation *operation) {
         bool integers_only;
         Rule rule;
     } rules[] = {
-        {"mov.", false, {RULE_BITWISE, 0}},     {"and.", false, {RULE_BITWISE, 0}},
-        {"or.", false, {RULE_BITWISE, 0}},      {"xor.", false, {RULE_BITWISE, 0}},
-        {"not.", false, {RULE_BITWISE, 0}},     {"brev.", false, {RULE_BITWISE, 0}},
-        {"cvt.", true, {RULE_BITWISE, 0}},      {"shl.", false, {RULE_BITWISE, 2}},
-        {"shr.", false, {RULE_BITWISE, 2}},     {"szext.", false, {RULE_BITWISE, 2}},
-        {"shf.", false, {RULE_BITWISE, 4}},     {"prmt.", false, {RULE_BITWISE, 4}},
-        {"selp.", false, {RULE_BITWISE, 4}},    {"slct.", false, {RULE_BITWISE, 4}},
-        {"bfe.", false, {RULE_BITWISE, 2 | 4}}, {"bfi.", false, {RULE_BITWISE, 4 | 8}},
-        {"lop3.", false, {RULE_BITWISE, 8}},    {"add.", true, {RULE_CARRY, 0}},
-        {"sub.", true, {RULE_CARRY, 0}},        {"mul.lo.", true, {RULE_MULTIPLY, 0}},
+        {"mov.", false, {RULE_BITWISE, 0}},      {"and.", false, {RULE_BITWISE, 0}},
+        {"or.", false, {RULE_BITWISE, 0}},       {"xor.", false, {RULE_BITWISE, 0}},
+        {"not.", false, {RULE_BITWISE, 0}},      {"brev.", false, {RULE_BITWISE, 0}},
+        {"cvt.", true, {RULE_BITWISE, 0}},       {"shl.", false, {RULE_BITWISE, 2}},
+        {"shr.", false, {RULE_BITWISE, 2}},      {"szext.", false, {RULE_BITWISE, 2}},
+        {"shf.", false, {RULE_BITWISE, 4}},      {"prmt.", false, {RULE_BITWISE, 4}},
+        {"selp.", false, {RULE_BITWISE, 4}},     {"slct.", false, {RULE_BITWISE, 4}},
+        {"bfe.", false, {RULE_BITWISE, 2 | 4}},  {"bfi.", false, {RULE_BITWISE, 4 | 8}},
+        {"lop3.", false, {RULE_BITWISE, 8}},     {"add.", true, {RULE_CARRY, 0}},
+        {"sub.", true, {RULE_CARRY, 0}},         {"mul.lo.", true, {RULE_MULTIPLY, 0}},
         {"mul.wide.", true, {RULE_MULTIPLY, 0}}, {"mad.lo.", true, {RULE_MULTIPLY, 0}},
         {"mad.wide.", true, {RULE_MULTIPLY, 0}},
     };
@@ -121,10 +120,14 @@ static uint64_t probe(const Operation *operation, const Operands *operands) {
     }
 }
 
+/* A factor's low zeros, where they are defined, push the other's marks up as a shift would. */
+static uint64_t scaled_marks(const Operands *operands, int scaled) {
+    uint64_t factor = operands->values[!scaled] | operands->marks[!scaled];
+    return operands->marks[scaled] * (factor & (0 - factor));
+}
+
 static uint64_t product_marks(const Operands *operands) {
-    const uint64_t *marks = operands->marks, *values = operands->values;
-    bool by_zero = (!marks[0] && !values[0]) || (!marks[1] && !values[1]);
-    uint64_t bits = (by_zero ? 0 : marks[0] | marks[1]) | marks[2];
+    uint64_t bits = scaled_marks(operands, 0) | scaled_marks(operands, 1) | operands->marks[2];
     return bits | (0 - bits); /* carries go up */
 }
 
@@ -170,7 +173,7 @@ void registers_compute(RegisterMarks *registers, const Step *step) {
         marked = mask_or(marked, registers_marked(registers, insn->source[i], step));
     if (mask_any(marked)) {
         Rule rule = insn->opcode == OP_MOVE ? (Rule){RULE_COPY, 0} : rule_of(insn->operation);
-        EACH_LANE(lane, &marked) {
+        EACH_LANE (lane, &marked) {
             Mark mark = compute_lane(registers, step, rule, lane);
             registers_set(registers, insn->dest[0], step->first_thread + lane, mark);
         }

@@ -16,19 +16,9 @@ ALWAYS_INLINE f32 power_of_two(s32 exponent) {
     return f32_of((u32)(exponent + 127) << 23);
 }
 
-/* For a positive, normal x: a guess from its bits, then a step of second order and one of third. */
-ALWAYS_INLINE f32 rsqrt_of_normal(f32 x) {
-    f32 y = f32_of(0x5F1FFFF9 - (f32_bits(x) >> 1));
-    y *= 1.68191409F - x * y * (y * 0.703952253F);
-    f32 miss = 1 - x * y * y;
-    return y + y * miss * (0.5F + 0.375F * miss);
-}
-
+/* Its two roundings stay within the bound of 2^-22.9. */
 ALWAYS_INLINE f32 approximate_rsqrt(f32 x) {
-    bool tiny = x < FLT_MIN;
-    f32 root = rsqrt_of_normal(tiny ? x * 0x1p24F : x) * (tiny ? 0x1p12F : 1);
-    f32 pole = f32_of(f32_bits(x) ^ f32_bits(INFINITY)); /* swaps zero and infinity */
-    return (x > 0) & (x < INFINITY) ? root : x >= 0 ? pole : NAN_F32;
+    return canonical(1 / sqrtf(x));
 }
 
 /* 2^f - 1, for |f| <= 1/2. */

@@ -1,0 +1,39 @@
+/* The short way through a load or a store, which most take: no observer to tell, a named space, and
+ * shaped addresses that are all good. Anything else is left to access.simd.c. */
+#pragma once
+
+#include "engine/target.h"
+
+ALWAYS_INLINE bool holds_span(const Target *target, int64_t start, Span span, uint32_t width) {
+    return start + span.min >= target->low && start + span.max + width <= target->high;
+}
+
+ALWAYS_INLINE bool access_directly(Group *group, const Insn *insn, Opcode opcode, Space space) {
+    const Value *address = &group->values[insn->source[0]];
+    const Pattern *pattern = address->pattern;
+    if (!pattern) return false;
+    const uint32_t width = access_width(insn);
+    const uint64_t anchor = effective(insn, address->class, address->base);
+    const Target target = find_target(group, recent_of(group, insn), space, anchor);
+    const int64_t start = (int64_t)(anchor - target.zero);
+    if (UNLIKELY((anchor | pattern->used_bits) & (width - 1) || (uint64_t)start >> 62 ||
+                 (opcode == OP_STORE && !may_write(&target))))
+        return false;
+    if (!holds_span(&target, start, (Span){pattern->min, pattern->max}, width) &&
+        !holds_span(&target, start, active_span(group, pattern), width))
+        return false;
+
+    const Places places = {
+        target.memory + start, pattern->offsets, pattern,
+        &group->active,        group->warps,     may_peek(&target, start, pattern),
+        space == SPACE_SHARED};
+    transfer(group, insn, opcode, &places);
+    return true;
+}
+
+ALWAYS_INLINE bool is_done_directly(Group *group, const Insn *insn, Opcode opcode) {
+    if (insn->memory.space == SPACE_SHARED)
+        return access_directly(group, insn, opcode, SPACE_SHARED);
+    return insn->memory.space == SPACE_GLOBAL && insn->memory.order < ORDER_ACQUIRE &&
+           access_directly(group, insn, opcode, SPACE_GLOBAL);
+}
