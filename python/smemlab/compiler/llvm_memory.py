@@ -13,6 +13,7 @@ _WIDEST_ACCESS = 16
 _SHARED_ADDRESSES = re.compile(
     r'^(@(?:"[^"]*"|\S+)) = private .*?constant (.*addrspace\(3\).*), align \d+$', re.MULTILINE
 )
+_COPY_FROM = r"call void @llvm\.memcpy\S+\(ptr align (\d+) (%%[\w.]+), .*%s[ ,].*\)( #\d+)?"
 
 
 def like_nvcc(ir: str) -> str:
@@ -50,8 +51,7 @@ def _store_shared_addresses(ir: str) -> str:
     """clang copies `{tileA, tileB}` from a constant, but no constant can hold such an address."""
     for constant in list(_SHARED_ADDRESSES.finditer(ir)):
         name, value = constant.groups()
-        copy = rf"call void @llvm\.memcpy\S+\(ptr align (\d+) (%[\w.]+), .*{re.escape(name)}[ ,].*\)( #\d+)?"
-        for found in list(re.finditer(copy, ir)):
+        for found in list(re.finditer(_COPY_FROM % re.escape(name), ir)):
             ir = ir.replace(found[0], f"store {value}, ptr {found[2]}, align {found[1]}")
         if len(re.findall(rf"{re.escape(name)}[ ,)]", ir)) == 1:
             ir = ir.replace(constant[0], "")
