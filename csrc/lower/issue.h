@@ -1,4 +1,4 @@
-/* What the assembler makes of a memory access. lower/merge.c works it out, for the profiler. */
+/* What the assembler makes of a memory access. lower/merge/ works it out, for the profiler. */
 #pragma once
 
 #include <stdbool.h>

@@ -13,7 +13,7 @@ WIDTHS = {"U8": 1, "S8": 1, "U16": 2, "S16": 2, "": 4, "64": 8, "128": 16}
 
 KERNEL = """
 .visible .entry k{number}(.param .u64 pg, .param .u32 pn) {{
-.reg .b32 %v<32>, %k<4>, %t, %y, %n, %s, %a, %b, %i, %j, %acc;
+.reg .b32 %v<32>, %k<8>, %t, %y, %n, %s, %a, %b, %i, %j, %acc;
 .reg .b64 %d<16>, %g, %w, %x;
 .reg .b16 %h<8>;
 .reg .pred %p, %q, %r;

@@ -1,4 +1,6 @@
-#include "lower/merge_study.h"
+#include "lower/merge/study.h"
+
+#include "lower/merge/unrolling.h"
 
 static uint32_t common_dominator(const uint32_t *parents, uint32_t a, uint32_t b) {
     while (a != b)
@@ -56,6 +58,22 @@ static void find_used_results(Knowledge *known) {
     }
 }
 
+typedef struct {
+    uint32_t all, subtractions;
+} Uses;
+
+static const Uses *count_uses(const Knowledge *known) {
+    const Program *program = known->draft->program;
+    Uses *uses = NEW_ARRAY(known->draft->scratch, Uses, program->slots.count);
+    for (uint32_t at = 0; at < program->code.count; at++) {
+        const Insn *insn = &program->code.items[at];
+        if (is_pure(insn) && !known->used_dests[at]) continue;
+        for (uint32_t s = 0; s < insn->source_count; s++) uses[insn->source[s]].all++;
+        if (insn->opcode == OP_SUBTRACT) uses[insn->source[1]].subtractions++;
+    }
+    return uses;
+}
+
 bool comes_before(const Knowledge *known, uint32_t first, uint32_t second) {
     uint32_t a = known->flow.block_of[first], b = known->flow.block_of[second];
     return first <= second && known->ranks[a] <= known->ranks[b] &&
@@ -74,6 +92,7 @@ typedef struct {
     Knowledge *known;
     const Insn *code;
     const uint32_t *definitions;
+    const Uses *uses; /* by register */
     Register *registers;
     bool assumed_too_much;
 } Scan;
@@ -107,6 +126,43 @@ static void write_register(Scan *scan, Slot slot, uint32_t at, Value value) {
     reg->varies |= value.varies;
 }
 
+static bool is_product(const Scan *scan, Slot slot) {
+    if (scan->definitions[slot] == NO_INSN) return false;
+    Opcode opcode = scan->code[scan->definitions[slot]].opcode;
+    return opcode == OP_SHIFT_LEFT || opcode == OP_MULTIPLY;
+}
+
+static bool is_lone_product(const Scan *scan, Slot slot) {
+    return is_product(scan, slot) && scan->uses[slot].all == 1;
+}
+
+/* A negation hides a value's low bits, unless it can be made part of a multiplication. */
+static bool hides_alignment(const Scan *scan, const Insn *insn, const Value *in) {
+    bool subtracts = insn->opcode == OP_SUBTRACT;
+    if (!subtracts && !is_spelled(insn, "neg.s")) return false;
+    Slot negated = insn->source[subtracts];
+    const Uses *uses = &scan->uses[negated];
+    bool fuses = is_product(scan, negated) && (uses->all == 1 || uses->all == uses->subtractions);
+    return in[subtracts].symbol && (!fuses || (subtracts && is_lone_product(scan, insn->source[0])));
+}
+
+/* A number that is added to a product vanishes into one multiply-add with it. Of that number ptxas
+ * then knows only the alignment. A variable's address is left to first_address_of(). */
+static int32_t fused_number(const Scan *scan, const Insn *insn, const Value *in) {
+    bool adds = insn->opcode == OP_ADD || insn->opcode == OP_SUBTRACT || is_addition(insn, in);
+    if (!adds && insn->opcode != OP_MULTIPLY_ADD) return 0;
+    uint32_t which = adds ? !is_number(in[0]) : 2;
+    if (!is_number(in[which]) || slot_info(scan->known->draft, insn->source[which])->origin) return 0;
+    if (adds && !is_lone_product(scan, insn->source[1 - which])) return 0;
+    return which == 1 && insn->opcode == OP_SUBTRACT ? (int32_t)-(int64_t)in[1].offset : in[which].offset;
+}
+
+static Value pure_result(const Scan *scan, const Insn *insn, const Value *in) {
+    Value value = result_of(insn, in);
+    if (value.symbol && hides_alignment(scan, insn, in)) value.align = 1;
+    return value.symbol ? absorbing(value, fused_number(scan, insn, in)) : value;
+}
+
 static void scan_instruction(Scan *scan, uint32_t at) {
     const Insn *insn = &scan->code[at];
     Value in[INSN_SOURCES] = {0};
@@ -117,7 +173,7 @@ static void scan_instruction(Scan *scan, uint32_t at) {
     scan->known->operands[at][1] = in[1];
     bool varies = insn->opcode != OP_LOAD || in[0].varies || insn->memory.space == SPACE_LOCAL;
     for (uint32_t d = 0; d < insn->dest_count; d++) {
-        Value value = is_pure(insn) ? result_of(insn, in)
+        Value value = is_pure(insn) ? pure_result(scan, insn, in)
                       : insn->opcode == OP_UNDEFINED
                           ? constant_value(0)
                           : unknown_value((uint64_t)at << 2 | d, 1, varies);
@@ -130,24 +186,6 @@ static void forget_assigned(Scan *scan, uint32_t head, uint32_t end) {
     for (const Insn *insn = scan->code + head; insn < scan->code + end; insn++)
         for (uint32_t d = 0; d < insn->dest_count; d++)
             scan->registers[insn->dest[d]].since = NO_INSN;
-}
-
-/* ptxas goes by the size of its own code, for which that of the PTX stands in. */
-enum { BODY_ALWAYS_UNROLLED = 80, MOST_UNROLLED = 300 };
-
-/* The size of a loop that the assembler may unroll; 0 for any other. */
-static uint32_t size_to_unroll(const Scan *scan, uint32_t head, uint32_t end) {
-    const PtxModule *module = scan->known->draft->program->module;
-    uint32_t size = 0;
-    for (const Insn *insn = scan->code + head; insn + 1 < scan->code + end; insn++) {
-        size += !is_pure(insn) ||
-                (insn->opcode != OP_MOVE && scan->known->used_dests[insn - scan->code]);
-        bool goes_back = has_target(insn) && scan->code + insn->branch.target <= insn;
-        if (goes_back || size > MOST_UNROLLED) return 0;
-    }
-    for (uint32_t i = 0; i < module->nounroll_lines.count; i++)
-        if (module->nounroll_lines.items[i] == scan->code[head].ptx_line) return 0;
-    return size;
 }
 
 /* A register that a loop assigns, as it is on the way in and at the head of some round. */
@@ -186,8 +224,7 @@ static uint32_t rounds_of(const Scan *scan, uint32_t end) {
 /* Scans a loop once to find what each round adds to its counters, and again with them as that
  * step. Returns false, for it to be scanned as any other, unless the assembler unrolls it. */
 static bool scan_unrolled(Scan *scan, uint32_t head, uint32_t end) {
-    uint32_t size = size_to_unroll(scan, head, end);
-    if (!size) return false;
+    if (!may_unroll(scan->known, head, end)) return false;
     CarriedList carried = carried_by(scan, head, end);
     Carried *last = carried.count ? carried.items + carried.count : carried.items;
     forget_assigned(scan, head, end);
@@ -206,7 +243,9 @@ static bool scan_unrolled(Scan *scan, uint32_t head, uint32_t end) {
     }
     for (uint32_t at = head; at < end; at++) scan_instruction(scan, at);
     uint32_t rounds = rounds_of(scan, end);
-    return rounds && (size <= BODY_ALWAYS_UNROLLED || rounds <= MOST_UNROLLED / size);
+    uint8_t *together = &scan->known->together[scan->known->flow.block_of[head]];
+    *together = rounds ? rounds_together(scan->known, head, end, rounds) : 1;
+    return *together > 1;
 }
 
 static void scan_code(Scan *scan) {
@@ -226,6 +265,7 @@ Knowledge study_addresses(Draft *draft) {
     const Program *program = draft->program;
     Knowledge known = {.draft = draft, .flow = find_flow(draft)};
     known.loop_ends = NEW_ARRAY(draft->scratch, uint32_t, known.flow.blocks.count);
+    known.together = NEW_ARRAY(draft->scratch, uint8_t, known.flow.blocks.count);
     known.ranks = NEW_ARRAY(draft->scratch, uint32_t, known.flow.blocks.count);
     known.subtree_ends = NEW_ARRAY(draft->scratch, uint32_t, known.flow.blocks.count);
     known.operands = arena_alloc(draft->scratch, program->code.count, sizeof *known.operands);
@@ -233,7 +273,7 @@ Knowledge study_addresses(Draft *draft) {
     find_used_results(&known);
 
     /* Every register starts out aligned and uniform, until an assignment shows otherwise. */
-    Scan scan = {&known, program->code.items, sole_definitions(draft),
+    Scan scan = {&known, program->code.items, sole_definitions(draft), count_uses(&known),
                  NEW_ARRAY(draft->scratch, Register, program->slots.count), false};
     for (Slot slot = 0; slot < program->slots.count; slot++)
         scan.registers[slot].align = WIDEST_ACCESS;

@@ -34,5 +34,14 @@ Value sum_of(Value a, Value b);
 /* The same value, with the round taken for one more unknown. */
 Value in_any_round(Value value);
 
+/* The same value, with this much of its offset taken for a part of the unknown. */
+Value absorbing(Value value, int32_t number);
+
+/* Whether it is an `or` that only adds a number: nvcc writes 4 * i + 1 as 4 * i | 1. */
+bool is_addition(const Insn *insn, const Value *in);
+
+/* Whether a pure instruction's PTX spelling starts so. */
+bool is_spelled(const Insn *insn, const char *start);
+
 /* Of a pure instruction. `in` has OPERATION_SOURCES items, zeroed where it has fewer. */
 Value result_of(const Insn *insn, const Value *in);

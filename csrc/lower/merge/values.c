@@ -1,4 +1,4 @@
-#include "lower/merge_values.h"
+#include "lower/merge/values.h"
 
 #include <string.h>
 
@@ -33,6 +33,13 @@ Value in_any_round(Value value) {
     return sum_of(value, rounds);
 }
 
+Value absorbing(Value value, int32_t number) {
+    value.symbol += (uint64_t)number;
+    value.offset = (int32_t)((int64_t)value.offset - number);
+    value.align = align_of_number((uint32_t)number | value.align);
+    return value;
+}
+
 /* A result that is equal only to that of the same operation on the same values. */
 static Value opaque(const char *operation, const Value *in, uint32_t count, uint32_t align) {
     uint64_t identity = (uintptr_t)operation;
@@ -50,7 +57,7 @@ static Value product(const Value *in) {
     return opaque("mul", in, 2, (uint32_t)align_of(in[0]) * align_of(in[1]));
 }
 
-static bool is_spelled(const Insn *insn, const char *start) {
+bool is_spelled(const Insn *insn, const char *start) {
     return strncmp(insn->operation->spelling, start, strlen(start)) == 0;
 }
 
@@ -58,7 +65,9 @@ static bool is_spelled(const Insn *insn, const char *start) {
 static uint32_t align_after(const Insn *insn, const Value *in) {
     uint32_t first = align_of(in[0]), second = align_of(in[1]);
     if (is_spelled(insn, "and.")) return MAX(first, second);
-    if (is_spelled(insn, "mul.lo.") || is_spelled(insn, "mul.wide.")) return first * second;
+    if (is_spelled(insn, "mul.lo.") || is_spelled(insn, "mul.wide.") || is_spelled(insn, "mul24.lo."))
+        return first * second;
+    if (is_spelled(insn, "mad24.lo.")) return MIN(first * second, align_of(in[2]));
     if (is_spelled(insn, "shl.") && is_number(in[1]))
         return first << MIN((uint32_t)in[1].offset, 8);
     if (is_spelled(insn, "shl.") || is_spelled(insn, "neg.s")) return first;
@@ -72,8 +81,7 @@ static uint32_t align_after(const Insn *insn, const Value *in) {
     return 1;
 }
 
-/* nvcc writes 4 * i + 1 as 4 * i | 1. */
-static bool is_addition(const Insn *insn, const Value *in) {
+bool is_addition(const Insn *insn, const Value *in) {
     uint32_t bits = (uint32_t)in[1].offset;
     return is_spelled(insn, "or.b") && is_number(in[1]) && bits < in_any_round(in[0]).align &&
            !(bits & (uint32_t)in[0].offset);

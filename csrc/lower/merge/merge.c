@@ -4,8 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "device/banks.h"
-#include "lower/merge_study.h"
+#include "lower/merge/atomics.h"
 
 enum { WORD = 4 };
 
@@ -34,6 +33,8 @@ typedef struct {
     uint32_t load_run, store_run;
     Span last_store;    /* whose value a load may take instead */
     bool store_is_open; /* no access or branch has come since */
+    uint32_t stored;    /* a bit for each byte of its stretch that the run has stored */
+    Indices repeats;    /* pairs of stores to the same bytes, with no access between them */
 } Merger;
 
 static bool may_be_shared(const Insn *insn) {
@@ -42,7 +43,7 @@ static bool may_be_shared(const Insn *insn) {
 }
 
 static bool is_plain(const Insn *insn) {
-    return insn->opcode != OP_ATOMIC && insn->memory.order == ORDER_WEAK;
+    return insn->opcode != OP_ATOMIC && insn->memory.order == ORDER_WEAK && !insn->memory.copy;
 }
 
 /* For these ptxas calls a routine of its own, and no access moves past a call. */
@@ -79,12 +80,8 @@ static Value first_address_of(const Merger *merger, uint32_t at) {
     Value address = merger->known.operands[at][0];
     const Program *program = merger->known.draft->program;
     const Origin *origin = &program->origins.items[merger->code[at].memory.origin];
-    if (address.symbol && origin->kind == ORIGIN_SHARED) {
-        address.symbol += origin->start;
-        address.offset = (int32_t)(address.offset - (int64_t)origin->start);
-        address.align = align_of_number((uint32_t)origin->start | address.align);
-    }
-    return address;
+    bool is_indexed = address.symbol && origin->kind == ORIGIN_SHARED;
+    return is_indexed ? absorbing(address, (int32_t)origin->start) : address;
 }
 
 static Value address_of(const Merger *merger, uint32_t at) {
@@ -114,10 +111,13 @@ static bool was_just_stored(const Merger *merger, uint32_t at, Value address, co
            comes_before(&merger->known, store->insn, at);
 }
 
-static bool takes_integer_words(const Operation *operation) {
-    PtxType source = operation->sources[0];
-    if (ptx_type_bytes(source) > 2) return true;
-    return ptx_type_kind(source) != KIND_FLOAT && ptx_type_bytes(operation->result) > 2;
+/* Whether it needs two-byte operands extended with zeros, which only a load of their own does. */
+static bool takes_words(const Draft *draft, const Insn *insn) {
+    const Operation *operation = insn->operation;
+    bool packs = is_spelled(insn, "and.b32") && slot_info(draft, insn->source[1])->fixed.value == UINT16_MAX;
+    if (ptx_type_bytes(operation->sources[0]) > 2) return !packs;
+    if (ptx_type_bytes(operation->result) <= 2) return false;
+    return operation->sources[0] == (ptx_type_kind(operation->result) == KIND_FLOAT ? TYPE_BF16 : TYPE_U16);
 }
 
 static const bool *extended_registers(const Draft *draft) {
@@ -125,10 +125,9 @@ static const bool *extended_registers(const Draft *draft) {
     bool *extended = NEW_ARRAY(draft->scratch, bool, program->slots.count);
     for (uint32_t i = program->code.count; i-- > 0;) {
         const Insn *insn = &program->code.items[i];
-        const Operation *operation = insn->operation;
         bool extends = !is_pure(insn) ? insn->opcode != OP_STORE || insn->memory.bytes > 2
                        : insn->opcode == OP_MOVE ? extended[insn->dest[0]]
-                                                 : takes_integer_words(operation);
+                                                 : takes_words(draft, insn);
         for (uint32_t s = 0; s < insn->source_count; s++) extended[insn->source[s]] |= extends;
     }
     return extended;
@@ -168,11 +167,19 @@ static bool add_pieces(Merger *merger, uint32_t at, uint32_t run) {
     return merger->pieces.count > before;
 }
 
-/* A run of stores lasts while they stay within one aligned stretch. */
+/* A run of stores lasts while they stay within one aligned stretch, and do not overlap. */
 static void add_store(Merger *merger, uint32_t at) {
     Value address = address_of(merger, at), last = merger->last_store.address;
-    bool continues = merger->store_is_open && last.symbol == address.symbol &&
+    uint32_t width = access_width(&merger->code[at]);
+    uint32_t bytes = ((1U << width) - 1) << (uint32_t)address.offset % address.align;
+    bool follows = merger->store_is_open && last.symbol == address.symbol;
+    if (follows && last.offset == address.offset) {
+        PUSH(merger->known.draft->scratch, merger->repeats, merger->last_store.insn);
+        PUSH(merger->known.draft->scratch, merger->repeats, at);
+    }
+    bool continues = follows && !(merger->stored & bytes) &&
                      round_down(last.offset, last.align) == round_down(address.offset, last.align);
+    merger->stored = bytes | (continues ? merger->stored : 0);
     merger->store_run += !continues;
     add_pieces(merger, at, merger->store_run);
     merger->load_run++;
@@ -235,9 +242,9 @@ static void try_to_merge(Merger *merger, Piece *leader, const Piece *end, uint32
     for (const Piece *piece = leader; piece < end; piece++)
         if (can_join(merger, leader, piece, width))
             used |= ((1U << piece->bytes) - 1) << (uint32_t)piece->offset % width;
-    /* To save a request, ptxas loads a fourth word that nothing needs. */
+    /* To save a request, ptxas loads a fourth piece that nothing needs. */
     Insn *insn = &merger->code[leader->insn];
-    uint32_t spare = insn->opcode == OP_LOAD && width == WIDEST_ACCESS ? WORD : 0;
+    uint32_t spare = insn->opcode == OP_LOAD && (width == WIDEST_ACCESS || width == 4U * leader->bytes) ? width / 4 : 0;
     if ((uint32_t)__builtin_popcount(used) + spare < width) return;
     for (Piece *piece = leader; piece < end; piece++)
         if (can_join(merger, leader, piece, width)) piece->is_issued = true;
@@ -256,22 +263,34 @@ static void merge_pieces(Merger *merger) {
     }
 }
 
+/* Only after merging does ptxas drop a store that the very next one repeats. */
+static void drop_overwritten(Merger *merger) {
+    for (uint32_t i = 0; i < merger->repeats.count; i += 2) {
+        Issue *first = &merger->code[merger->repeats.items[i]].memory.issued;
+        const Issue *second = &merger->code[merger->repeats.items[i + 1]].memory.issued;
+        if (first->width == second->width && first->shift == second->shift) first->width = 0;
+    }
+}
+
 /* In an unrolled loop, an access that the next round continues takes in the rounds after it. */
-static void merge_rounds(Merger *merger, uint32_t at) {
+static void merge_rounds(Merger *merger, uint32_t at, uint32_t together) {
     Insn *insn = &merger->code[at];
     Issue *issued = &insn->memory.issued;
     Value first = first_address_of(merger, at);
-    uint32_t start = (uint32_t)first.offset + (uint32_t)issued->shift;
-    uint8_t width =
-        MIN(align_of_number(first.align | start), widest_for(merger, insn, issued->width));
-    if (!issued->width || first.step != issued->width || width <= issued->width) return;
+    uint32_t stride = issued->width, start = (uint32_t)first.offset + (uint32_t)issued->shift;
+    if (!stride || llabs(first.step) != stride) return;
+    if (first.step < 0) start += stride;
+    uint8_t width = MIN(align_of_number(first.align | start | together * stride), widest_for(merger, insn, stride));
+    if (width <= stride) return;
     issued->width = width;
     issued->pieces = (uint8_t)((1U << width / access_width(insn)) - 1);
     issued->when_aligned = true;
 }
 
 /* Loads merge from round to round if nothing is stored, and stores if they are one instruction. */
-static void merge_loop(Merger *merger, uint32_t head, uint32_t end) {
+static void merge_loop(Merger *merger, uint32_t block) {
+    const Knowledge *known = &merger->known;
+    uint32_t head = known->flow.blocks.items[block].first, end = known->loop_ends[block];
     uint32_t stores = 0, others = 0;
     for (uint32_t at = head; at < end; at++) {
         const Insn *insn = &merger->code[at];
@@ -281,28 +300,7 @@ static void merge_loop(Merger *merger, uint32_t head, uint32_t end) {
         others += (is_issued && insn->opcode == OP_LOAD) || (has_target(insn) && at + 2 < end);
     }
     for (uint32_t at = head; at < end && (!stores || stores + others == 1); at++)
-        if (may_be_shared(&merger->code[at])) merge_rounds(merger, at);
-}
-
-static BankManner manner_of(const Insn *insn) {
-    if (insn->opcode != OP_ATOMIC) return insn->opcode == OP_LOAD ? MANNER_LOAD : MANNER_STORE;
-    if (insn->memory.atomic == ATOMIC_CAS) return MANNER_SWAP;
-    if (insn->memory.atomic == ATOMIC_EXCHANGE) return MANNER_ATOMIC;
-    bool is_float = insn->memory.atomic == ATOMIC_COMBINE &&
-                    ptx_type_kind(insn->operation->result) == KIND_FLOAT;
-    return is_float || insn->memory.bytes != WORD ? MANNER_RETRIED : MANNER_ATOMIC;
-}
-
-/* Whether lanes that share an address are added up before memory sees them: by the hardware when
- * they only count, from sm_80 on, and by the assembler when the whole warp must have one. */
-static bool is_aggregated(const Merger *merger, uint32_t at) {
-    const Insn *insn = &merger->code[at];
-    const Value *operands = merger->known.operands[at];
-    bool adds = insn->memory.atomic == ATOMIC_ADD_INTEGER;
-    if (insn->memory.issued.manner != MANNER_ATOMIC) return false;
-    if (!operands[0].varies) return adds || insn->memory.atomic == ATOMIC_COMBINE;
-    return adds && is_number(operands[1]) && operands[1].offset == 1 &&
-           !merger->known.used_dests[at] && merger->known.draft->program->module->target >= 80;
+        if (may_be_shared(&merger->code[at])) merge_rounds(merger, at, known->together[block]);
 }
 
 void merge_shared_accesses(Draft *draft) {
@@ -323,11 +321,12 @@ void merge_shared_accesses(Draft *draft) {
         if (loop_is_wall(code + block->first, code + merger.known.loop_ends[b])) end_runs(&merger);
         for (uint32_t at = block->first; at < block->end; at++) {
             gather(&merger, at);
-            if (code[at].opcode == OP_ATOMIC && is_aggregated(&merger, at))
+            if (code[at].opcode == OP_ATOMIC && is_aggregated(&merger.known, at))
                 code[at].memory.issued.manner = MANNER_LOAD;
         }
     }
     merge_pieces(&merger);
+    drop_overwritten(&merger);
     for (uint32_t b = 0; b < merger.known.flow.blocks.count; b++)
-        merge_loop(&merger, merger.known.flow.blocks.items[b].first, merger.known.loop_ends[b]);
+        if (merger.known.together[b] > 1) merge_loop(&merger, b);
 }
