@@ -154,7 +154,7 @@ static void visit_lines(Detector *detector, const Access *access, const Footprin
     const uint8_t *values =
         access->step.insn->opcode == OP_STORE ? stored_values(detector, &access->step) : NULL;
     Visit visit = {
-        .region = access->region, .insn = print->insn, .shift = print->shift, .role = role};
+        .print = print, .region = access->region, .insn = print->insn, .shift = print->shift, .role = role};
     while (next_slice(print, forms_crowds(role), &visit.slice)) {
         uint64_t address = visit.slice.address;
         visit.thread = print->first_thread + visit.slice.lane;

@@ -77,6 +77,7 @@ typedef struct {
 /* A slice, with all that a history needs to know of it. */
 typedef struct {
     Slice slice;
+    const Footprint *print; /* that it is a slice of; NULL if it is replayed */
     const Region *region;
     uint32_t insn, shift;
     Role role;

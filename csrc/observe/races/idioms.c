@@ -1,5 +1,7 @@
 #include "observe/races/idioms.h"
 
+#include "observe/objects.h"
+
 /* A flag is tested soon after it is read, so both searches are short-sighted. */
 enum { FOLLOWED_TRAILS = 256, FOLLOWED_STEPS = 4096, LOOP_REACH = 1024, TRACED_SLOTS = 32 };
 
@@ -119,9 +121,11 @@ static bool is_steady(const Insn *head, const Insn *end, const Insn *user, Slot 
     return true;
 }
 
-static bool stores_for_others(const Program *program, const Insn *insn) {
+/* Whether a loop that has this instruction does more than wait for `read` to change. */
+static bool is_work(const Program *program, const Insn *insn, const Insn *read) {
+    if (insn->opcode == OP_BARRIER) return origin_of(program, read)->kind == ORIGIN_SHARED;
     if (insn->opcode != OP_STORE || insn->memory.space == SPACE_LOCAL) return false;
-    return insn->memory.origin == NO_ORIGIN || !passes_value_on(program, insn);
+    return insn->memory.origin == read->memory.origin || !passes_value_on(program, insn);
 }
 
 bool rereads_in_loop(const Program *program, const Insn *read) {
@@ -129,7 +133,7 @@ bool rereads_in_loop(const Program *program, const Insn *read) {
     if (!end) return false;
     const Insn *head = &program->code.items[end->branch.target];
     for (const Insn *insn = head; insn < end; insn++)
-        if (stores_for_others(program, insn)) return false;
+        if (is_work(program, insn, read)) return false;
     int budget = TRACED_SLOTS;
     return is_steady(head, end, read, read->source[0], &budget);
 }

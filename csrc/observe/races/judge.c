@@ -43,6 +43,14 @@ static bool is_plain_store(Role role) {
     return role & ROLE_WRITES && (role & ROLE_VOLATILE || !(role & ROLE_STRONG));
 }
 
+/* Whether two threads of a warp store to one place at once, which even lockstep gets wrong. */
+static bool collide(const Visit *visit, uint32_t thread, uint32_t other) {
+    const Footprint *print = visit->print;
+    uint32_t lane = thread - print->first_thread, other_lane = other - print->first_thread;
+    return visit->role & ROLE_WRITES && mask_has(&print->lanes, other_lane) &&
+           print->offsets[lane] == print->offsets[other_lane];
+}
+
 /* Who among the visitors of a byte races with a witness, and with which of its threads. */
 static Charge examine(const Hearing *hearing, uint32_t byte, Witness who) {
     const History *history = hearing->history;
@@ -61,7 +69,9 @@ static Charge examine(const Hearing *hearing, uint32_t byte, Witness who) {
         charge.thread = witness_warp(who) * WARP_LANES + (uint32_t)__builtin_ctz(rivals);
         charge.visitor = visitor;
     }
-    if (one_warp && hearing->role & visit->role & ROLE_VOLATILE) charge.verdict = VERDICT_LOCKSTEP;
+    if (charge.count && one_warp && hearing->role & visit->role & ROLE_VOLATILE &&
+        !collide(visit, charge.visitor, charge.thread))
+        charge.verdict = VERDICT_LOCKSTEP;
     return charge;
 }
 
@@ -112,8 +122,7 @@ static void hear_layer(Hearing *hearing, const Layer *layer, Bytes suspects) {
 /* The lanes of a crowd that stores race with each other. */
 static void hear_crowd(const Hearing *hearing) {
     const Visit *visit = hearing->visit;
-    Charge charge = {.verdict = (visit->mixed ? 0 : VERDICT_SAME_VALUE) |
-                                (visit->role & ROLE_VOLATILE ? VERDICT_LOCKSTEP : 0),
+    Charge charge = {.verdict = visit->mixed ? VERDICT_ERROR : VERDICT_SAME_VALUE,
                      .thread = visit->thread,
                      .visitor = visit->thread + MAX(visit->mixed, 1),
                      .byte = visit->slice.address % LINE_BYTES,
@@ -123,9 +132,10 @@ static void hear_crowd(const Hearing *hearing) {
 
 /* A strong write that a strong read has seen happens before that read, fence or no fence. The
  * reader answers for it from then on: so the last block to take a ticket may reset the counter.
- * To read the counter instead is, in a kernel without fences, a barrier forgotten. */
+ * To read it instead is a barrier forgotten, unless the kernel has fences and tests the tickets. */
 static Bytes excused_bytes(const Hearing *hearing, const Layer *layer) {
-    bool may_follow = hearing->visit->role & ROLE_WRITES || hearing->history->survey->fences;
+    bool may_follow = hearing->visit->role & ROLE_WRITES ||
+                      (hearing->history->survey->fences && !(hearing->role & ROLE_DEALS));
     return hearing->role & ROLE_STRONG && may_follow ? layer->outdated : 0;
 }
 

@@ -5,6 +5,8 @@
  * between blocks could need one from every block, which no memory would hold. */
 enum { UNORDERED_WITNESSES = 2, HAND_OFF_WITNESSES = 4 };
 
+enum { CROWDED_LINE = 256 }; /* layers */
+
 static bool takes_ticket(const Visit *visit) {
     return plays(visit->role, ROLE_WRITES | ROLE_ACQUIRES);
 }
@@ -133,11 +135,20 @@ static void record_element(History *history, Layer **layers, const Visit *visit,
     vacant->outdated = (vacant->outdated & ~element) | (outdated ? element : 0);
 }
 
+static Witness run_of(const History *history, const Visit *visit) {
+    uint32_t byte = visit->slice.address % LINE_BYTES;
+    return visitor(history, visit, byte) - (byte >> visit->shift);
+}
+
+static bool same_threads(Witness a, Witness b) {
+    return (a ^ b) << TIME_BITS == 0;
+}
+
 /* Whether the visit, as the run `run`, can take the place of a whole layer. */
 static bool supersedes(const History *history, const Layer *first, const Layer *layer,
                        const Visit *visit, Witness run) {
     if (layer->bytes & ~visit->slice.bytes) return false;
-    if (!layer->bytes || (layer->run ^ run) << TIME_BITS == 0) return true;
+    if (!layer->bytes || same_threads(layer->run, run)) return true;
     if (!history->across_blocks || history->order || layer->outdated) return false;
     uint32_t byte = first_byte(layer->bytes);
     uint32_t block = (uint32_t)history->block;
@@ -148,8 +159,7 @@ static bool supersedes(const History *history, const Layer *first, const Layer *
 
 /* Records the visit in one step, if it fits a run or there is room for another. */
 static bool record_run(History *history, Layer **layers, const Visit *visit) {
-    uint32_t byte = visit->slice.address % LINE_BYTES;
-    Witness run = visitor(history, visit, byte) - (byte >> visit->shift);
+    Witness run = run_of(history, visit);
     Bytes bytes = visit->slice.bytes;
     bool strong = visit->role & ROLE_STRONG;
     Layer *home = NULL;
@@ -174,9 +184,35 @@ static bool record_run(History *history, Layer **layers, const Visit *visit) {
     return true;
 }
 
+/* Unrolled code can bring any number of instructions to one line, and each would be held against
+ * all the others. So there a thread's new access answers for those that it repeats. */
+static void thin_out(const History *history, Layer **place, const Visit *visit) {
+    const Witness run = run_of(history, visit);
+    while (*place) {
+        const Layer *layer = *place;
+        bool repeated = layer->form == FORM_RUN && layer->shift == visit->shift &&
+                        same_threads(layer->run, run) && !(layer->bytes & ~visit->slice.bytes) &&
+                        history->survey->parts[layer->insn].role == visit->role;
+        if (repeated)
+            *place = layer->next;
+        else
+            place = &(*place)->next;
+    }
+}
+
+/* The place of the first layer of the visit's instruction, or else the line's end. */
+static Layer **find_layers(Layer **line, const Visit *visit, uint32_t *passed) {
+    for (; *line && (*line)->insn != visit->insn; line = &(*line)->next) ++*passed;
+    return line;
+}
+
 void history_record(History *history, Layer **line, const Visit *visit) {
-    Layer **layers = line;
-    while (*layers && (*layers)->insn != visit->insn) layers = &(*layers)->next;
+    uint32_t passed = 0;
+    Layer **layers = find_layers(line, visit, &passed);
+    if (UNLIKELY(passed > CROWDED_LINE) && !*layers) {
+        thin_out(history, line, visit);
+        layers = find_layers(line, visit, &passed);
+    }
     if (record_run(history, layers, visit)) return;
     uint32_t end = last_byte(visit->slice.bytes);
     for (uint32_t byte = first_byte(visit->slice.bytes); byte <= end; byte += 1U << visit->shift)

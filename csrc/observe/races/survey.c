@@ -89,8 +89,9 @@ static void read_instructions(Survey *survey, Notes *notes) {
         part->memories = memories_of(survey->launch, insn);
         if (part->memories) part->role = stated_role(insn);
         if (insn->memory.copy == COPY_ISSUE) survey->copied |= part->memories;
-        if (insn->opcode == OP_ATOMIC && insn->memory.atomic == ATOMIC_CAS)
-            notes->swapped |= part->memories;
+        if (insn->opcode != OP_ATOMIC) continue;
+        if (insn->memory.atomic == ATOMIC_CAS) notes->swapped |= part->memories;
+        if (insn->dest_count && !(value_fate(program, insn) & FATE_TESTED)) part->role |= ROLE_DEALS;
     }
 }
 

@@ -17,6 +17,7 @@ typedef enum {
     ROLE_NARROW = 8,     /* strong only within its block */
     ROLE_ACQUIRES = 16,  /* it reads, and its thread learns what the writer had published */
     ROLE_PUBLISHES = 32, /* it writes where some instruction acquires */
+    ROLE_DEALS = 64,     /* an atomic whose result is a number to use, and decides no branch */
 } RoleBit;
 typedef unsigned Role;
 
