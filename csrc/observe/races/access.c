@@ -1,4 +1,5 @@
 /* Takes an access to the journal, and to the histories of the lines that it touches. */
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,15 +10,20 @@ static bool forms_crowds(Role role) {
     return !plays(role, ROLE_WRITES | ROLE_ACQUIRES);
 }
 
-static void visit_line(History *history, Layer **line, const Visit *visit) {
-    if (*line || visit->slice.crowd) history_judge(history, *line, visit);
-    history_record(history, line, visit);
+static void visit_line(Sketcher *sketcher, Line *line, const Visit *visit) {
+    if (!line->layers && sketch_visit(sketcher, line, visit)) return;
+    history_judge(&sketcher->history, line->layers, visit);
+    history_record(&sketcher->history, &line->layers, visit);
 }
 
 static void visit_interval(Detector *detector, const Visit *visit) {
     void **line = table_place(&detector->interval_lines, visit->slice.address / LINE_BYTES);
-    if (line)
-        visit_line(&detector->interval_history, (Layer **)line, visit);
+    if (line && !*line) {
+        *line = pool_take(&detector->in_interval.history.pool, sizeof(Line));
+        if (*line) memset(*line, 0, sizeof(Line));
+    }
+    if (line && *line)
+        visit_line(&detector->in_interval, *line, visit);
     else
         detector->observer.out_of_memory = true;
 }
@@ -47,7 +53,8 @@ static void close_journal(Detector *detector, Journal *journal) {
 static bool enter_in_journal(Detector *detector, Journal *journal, const Footprint *print,
                              Role role) {
     if (journal->closed) return false;
-    JournalEntry *entry = journal_admit(journal, print, role);
+    const bool enabled = detector->survey->program->optimisations & OPTIMISE(journal);
+    JournalEntry *entry = enabled ? journal_admit(journal, print, role) : NULL;
     if (!entry) {
         close_journal(detector, journal);
         return false;
@@ -73,26 +80,47 @@ void record_store_again(Detector *detector, const Insn *store, uint32_t thread, 
     visit_interval(detector, &visit);
 }
 
-/* The lists of layers of a region's lines, or NULL. Pages that are never touched cost nothing. */
-static Layer **grid_lines(Detector *detector, const Region *region) {
-    _Atomic(Layer **) *place =
+/* A region's lines, or NULL. Pages that are never touched cost nothing. */
+static Line *grid_lines(Detector *detector, const Region *region) {
+    _Atomic(Line *) *place =
         &detector->races->lines[region - detector->survey->launch->regions.items];
-    Layer **lines = atomic_load(place);
+    Line *lines = atomic_load(place);
     if (LIKELY(lines)) return lines;
-    Layer **made = (Layer **)calloc(region->size / LINE_BYTES + 2, sizeof(Layer *));
+    Line *made = calloc(region->size / LINE_BYTES + 2, sizeof(Line));
     detector->observer.out_of_memory |= !made;
     if (!made || atomic_compare_exchange_strong(place, &lines, made)) return made;
-    free((void *)made);
+    free(made);
     return lines;
 }
 
-/* Trades the lock that is held, if any, for the one that guards an address. */
-static pthread_mutex_t *lock_page(Races *races, pthread_mutex_t *held, uint64_t address) {
-    pthread_mutex_t *needed = &races->locks[address / LOCKED_PAGE_BYTES % LOCKS].mutex;
-    if (needed == held) return held;
-    if (held) pthread_mutex_unlock(held);
-    pthread_mutex_lock(needed);
-    return needed;
+static void unlock(Line *line) {
+    if (line) atomic_store_explicit(&line->locked, false, memory_order_release);
+}
+
+/* Trades the line that is held, if any, for another. */
+static Line *lock_instead(Line *held, Line *line) {
+    enum { PATIENT_TRIES = 256 };
+    if (line == held) return line;
+    unlock(held);
+    while (atomic_exchange_explicit(&line->locked, true, memory_order_acquire))
+        for (int tries = 0; atomic_load_explicit(&line->locked, memory_order_relaxed); tries++)
+            if (tries >= PATIENT_TRIES) sched_yield();
+    return line;
+}
+
+static bool is_scattered(const Access *access) {
+    const bool in_runs = access->pattern && access->pattern->near_chunks;
+    return !in_runs && access->high - access->low > (int64_t)GROUP_LANES * LINE_BYTES;
+}
+
+/* Scattered lanes would each wait for memory in turn. `origin` is where the lines start. */
+static void prefetch_lines(const Line *lines, uint64_t origin, const Footprint *print) {
+    EACH_LANE (lane, &print->lanes)
+        __builtin_prefetch(&lines[(lane_address(print, lane) - origin) / LINE_BYTES], 1);
+    EACH_LANE (lane, &print->lanes) {
+        uint64_t offset = lane_address(print, lane) - origin;
+        __builtin_prefetch(sketch_place(&lines[offset / LINE_BYTES], offset % LINE_BYTES), 1);
+    }
 }
 
 const uint8_t *stored_values(Detector *detector, const Step *step) {
@@ -147,10 +175,11 @@ static void store_ahead(Visit *visit, uint8_t *memory, const uint8_t *values, bo
 
 static void visit_lines(Detector *detector, const Access *access, const Footprint *print, Role role,
                         bool within, bool across) {
-    Layer **lines = across ? grid_lines(detector, access->region) : NULL;
+    Line *lines = across ? grid_lines(detector, access->region) : NULL;
     bool locks = lines && detector->races->workers > 1;
-    pthread_mutex_t *held = NULL;
-    uint64_t base = memory_address(access->region);
+    Line *held = NULL;
+    uint64_t base = memory_address(access->region), origin = base - base % LINE_BYTES;
+    if (lines && is_scattered(access)) prefetch_lines(lines, origin, print);
     const uint8_t *values =
         access->step.insn->opcode == OP_STORE ? stored_values(detector, &access->step) : NULL;
     Visit visit = {
@@ -159,15 +188,15 @@ static void visit_lines(Detector *detector, const Access *access, const Footprin
         uint64_t address = visit.slice.address;
         visit.thread = print->first_thread + visit.slice.lane;
         if (detector->order) visit.time = detector->order->now[visit.thread / WARP_LANES];
-        if (locks) held = lock_page(detector->races, held, address);
-        Layer **line = lines ? &lines[address / LINE_BYTES - base / LINE_BYTES] : NULL;
+        Line *line = lines ? &lines[(address - origin) / LINE_BYTES] : NULL;
+        if (locks) held = lock_instead(held, line);
         if (values)
             store_ahead(&visit, access->memory + (address - base), values,
-                        within || (line && *line));
+                        within || (line && (line->layers || line->stamps || line->first)));
         if (within) visit_interval(detector, &visit);
-        if (line) visit_line(&detector->grid_history, line, &visit);
+        if (line) visit_line(&detector->in_grid, line, &visit);
     }
-    if (held) pthread_mutex_unlock(held);
+    unlock(held);
 }
 
 void detect_races(Detector *detector, const Access *access, bool within, bool across) {

@@ -11,13 +11,13 @@ static void begin_interval(Detector *detector, Usage usage) {
     journal_clear(&detector->global_journal);
     if (!detector->interval_lines.count) return;
     table_clear(&detector->interval_lines);
-    pool_rewind(&detector->interval_history.pool);
+    sketcher_forget_lines(&detector->in_interval);
 }
 
 static void on_block_begins(Observer *observer, const BlockView *block) {
     Detector *detector = (Detector *)observer;
     detector->block = block;
-    detector->interval_history.block = detector->grid_history.block = block->number;
+    detector->in_interval.history.block = detector->in_grid.history.block = block->number;
     begin_interval(detector, detector->survey->parts[0].ahead);
     if (detector->order) order_begin_block(detector->order, block);
     if (detector->flights) flights_begin_block(detector->flights);
@@ -27,8 +27,8 @@ static void on_block_ends(Observer *observer, bool completed) {
     (void)completed;
     const Detector *detector = (Detector *)observer;
     observer->out_of_memory |= detector->tally.out_of_memory ||
-                               detector->interval_history.out_of_memory ||
-                               detector->grid_history.out_of_memory ||
+                               detector->in_interval.history.out_of_memory ||
+                               detector->in_grid.history.out_of_memory ||
                                (detector->order && detector->order->clocks.out_of_memory);
 }
 
@@ -113,21 +113,23 @@ static void *allocate_aligned(size_t size) {
     return memory ? memset(memory, 0, size) : NULL;
 }
 
-static void set_up_histories(Detector *detector) {
+static bool set_up_histories(Detector *detector, int worker) {
     const Survey *survey = detector->survey;
     History history = {.survey = survey,
                        .order = detector->order,
                        .tally = &detector->tally,
                        .list_form = FORM_LONG};
-    detector->interval_history = history;
+    detector->in_interval.history = history;
     history.across_blocks = true;
     if (!survey->hands_off_across_blocks) {
         history.order = NULL;
         if (dim3_volume(survey->launch->grid) <= UINT32_MAX >> THREAD_BITS)
             history.list_form = FORM_SHORT;
     }
-    detector->grid_history = history;
+    detector->in_grid.history = history;
     detector->shared_journal.known = detector->global_journal.known = &detector->overlaps;
+    return sketcher_init(&detector->in_interval, &detector->races->library, worker) &&
+           sketcher_init(&detector->in_grid, &detector->races->library, worker);
 }
 
 Observer *races_observer(Races *races, int worker) {
@@ -144,7 +146,7 @@ Observer *races_observer(Races *races, int worker) {
         detector->flights = flights_new(survey->launch);
         if (!detector->flights) return NULL;
     }
-    set_up_histories(detector);
+    if (!set_up_histories(detector, worker)) return NULL;
     detector->observer = (Observer){.block_begins = on_block_begins,
                                     .block_ends = on_block_ends,
                                     .access = on_access,
@@ -157,14 +159,13 @@ Observer *races_observer(Races *races, int worker) {
 }
 
 Races *races_new(const Launch *launch, int *workers) {
-    Races *races = allocate_aligned(sizeof *races);
+    Races *races = calloc(1, sizeof *races);
     if (!races) return NULL;
-    for (int i = 0; i < LOCKS; i++) pthread_mutex_init(&races->locks[i].mutex, NULL);
     bool surveyed = survey_take(&races->survey, launch);
     if (launch->program->polls) *workers = 1;
     races->detectors = (Detector **)calloc((size_t)*workers, sizeof(Detector *));
     races->lines = calloc(launch->regions.count + 1, sizeof *races->lines);
-    if (!surveyed || !races->detectors || !races->lines) {
+    if (!surveyed || !races->detectors || !races->lines || !library_open(&races->library, *workers)) {
         races_free(races);
         return NULL;
     }
@@ -191,8 +192,8 @@ static void detector_free(Detector *detector) {
     free(detector->flights);
     tally_free(&detector->tally);
     table_free(&detector->interval_lines);
-    pool_free(&detector->interval_history.pool);
-    pool_free(&detector->grid_history.pool);
+    sketcher_free(&detector->in_interval);
+    sketcher_free(&detector->in_grid);
     free(detector);
 }
 
@@ -200,7 +201,7 @@ void races_free(Races *races) {
     if (!races) return;
     for (int i = 0; i < races->workers; i++) detector_free(races->detectors[i]);
     for (size_t i = 0; i < races->region_count; i++) free((void *)races->lines[i]);
-    for (int i = 0; i < LOCKS; i++) pthread_mutex_destroy(&races->locks[i].mutex);
+    library_close(&races->library);
     survey_free(&races->survey);
     free((void *)races->detectors);
     free((void *)races->lines);

@@ -1,25 +1,19 @@
 /* What the launch's workers share, and what each has for itself. */
 #pragma once
 
-#include <pthread.h>
-#include <stdatomic.h>
-
 #include "observe/races/flights.h"
-#include "observe/races/history.h"
 #include "observe/races/journal.h"
+#include "observe/races/sketch.h"
 
-/* Each lock guards every LOCKS-th page of the grid's history. */
-enum { LOCKS = 64, LOCKED_PAGE_BYTES = 4096, WIDEST_ACCESS = INSN_DESTS * 8 };
+enum { WIDEST_ACCESS = INSN_DESTS * 8 };
 
 struct Races {
     Survey survey;
     int workers;
     Detector **detectors;
     size_t region_count;
-    _Atomic(Layer **) *lines; /* for each region: made when it is first needed */
-    struct {
-        alignas(64) pthread_mutex_t mutex;
-    } locks[LOCKS];
+    _Atomic(Line *) *lines; /* for each region: made when it is first needed */
+    Library library;
     Race *found;
 };
 
@@ -36,7 +30,7 @@ struct Detector {
     Usage interval, next_interval;
     Journal shared_journal, global_journal;
     Overlaps overlaps;
-    History interval_history, grid_history;
+    Sketcher in_interval, in_grid;
     Table interval_lines;
 
     alignas(64) uint64_t spread[GROUP_LANES];    /* room for one register */

@@ -43,6 +43,10 @@ typedef struct {
     uint8_t shift;
 } Footprint;
 
+static inline uint64_t lane_address(const Footprint *print, uint32_t lane) {
+    return print->start + (uint64_t)(int64_t)print->offsets[lane];
+}
+
 /* Consecutive lanes of one warp in one line. Each has the element after that of the lane before,
  * or, in a crowd, all have the same one. */
 typedef struct {
@@ -71,7 +75,7 @@ ALWAYS_INLINE uint32_t steady_lanes(const Footprint *print, uint32_t lane, uint3
 ALWAYS_INLINE bool next_slice(const Footprint *print, bool crowds, Slice *slice) {
     uint32_t lane = mask_next(&print->lanes, slice->lane + slice->count);
     if (lane == GROUP_LANES) return false;
-    uint64_t address = print->start + (uint64_t)(int64_t)print->offsets[lane];
+    uint64_t address = lane_address(print, lane);
     uint32_t byte = address % LINE_BYTES;
     uint64_t onward = print->lanes.warp[lane / WARP_LANES] >> lane % WARP_LANES;
     uint32_t running = (uint32_t)__builtin_ctzll(~onward);

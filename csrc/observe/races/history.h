@@ -35,6 +35,10 @@ static inline Time witness_time(Witness who) {
     return (Time)(who >> TIME_SHIFT);
 }
 
+/* Where nothing orders accesses, two witnesses are enough: no later access is by both. Hand-offs
+ * between blocks could need one from every block, which no memory would hold. */
+enum { UNORDERED_WITNESSES = 2, HAND_OFF_WITNESSES = 4 };
+
 typedef enum {
     FORM_RUN,   /* consecutive threads have consecutive elements */
     FORM_SHORT, /* a list of witnesses that fit in 32 bits */
@@ -107,8 +111,25 @@ static inline uint32_t visitors_at(const Visit *visit, uint32_t byte) {
     return crowd << visitor_at(visit, byte) % WARP_LANES;
 }
 
+static inline Witness lanes_witness(uint32_t warp, uint32_t lanes, Time time) {
+    return witness(warp * WARP_LANES + (uint32_t)__builtin_ctz(lanes), lanes & (lanes - 1), time);
+}
+
+/* Of a crowd, the grid's history keeps the last lane: the first is the likeliest to signal. */
+static inline Witness visitor_witness(const History *history, const Visit *visit, uint32_t byte) {
+    Time time = history->order ? visit->time : 0;
+    if (!history->across_blocks)
+        return lanes_witness(visit->thread / WARP_LANES, visitors_at(visit, byte), time);
+    uint32_t thread = visitor_at(visit, byte) + (visit->slice.crowd ? visit->slice.count - 1 : 0);
+    return witness(thread, (uint32_t)history->block, time);
+}
+
 /* Tallies the visit's races with a line's layers, and marks what it outdates. */
 void history_judge(History *history, Layer *layers, const Visit *visit);
 
 /* Adds the visit to a line. */
 void history_record(History *history, Layer **line, const Visit *visit);
+
+/* Adds a witness for some bytes of one element, as it is. */
+void history_restore(History *history, Layer **line, uint32_t insn, Witness who, Bytes bytes,
+                     Bytes outdated);

@@ -1,10 +1,6 @@
 /* Adds a visit to the history of its line, and drops the witnesses that it makes needless. */
 #include "observe/races/history.h"
 
-/* Where nothing orders accesses, two witnesses are enough: no later access is by both. Hand-offs
- * between blocks could need one from every block, which no memory would hold. */
-enum { UNORDERED_WITNESSES = 2, HAND_OFF_WITNESSES = 4 };
-
 enum { CROWDED_LINE = 256 }; /* layers */
 
 static bool takes_ticket(const Visit *visit) {
@@ -16,19 +12,6 @@ static uint32_t witnesses_needed(const History *history, const Visit *visit) {
     return history->across_blocks ? HAND_OFF_WITNESSES : BLOCK_THREADS;
 }
 
-static Witness lanes_witness(uint32_t warp, uint32_t lanes, Time time) {
-    return witness(warp * WARP_LANES + (uint32_t)__builtin_ctz(lanes), lanes & (lanes - 1), time);
-}
-
-/* Of a crowd, the grid's history keeps the last lane: the first is the likeliest to signal. */
-static Witness visitor(const History *history, const Visit *visit, uint32_t byte) {
-    Time time = history->order ? visit->time : 0;
-    if (!history->across_blocks)
-        return lanes_witness(visit->thread / WARP_LANES, visitors_at(visit, byte), time);
-    uint32_t thread = visitor_at(visit, byte) + (visit->slice.crowd ? visit->slice.count - 1 : 0);
-    return witness(thread, (uint32_t)history->block, time);
-}
-
 static void *take(History *history, size_t size) {
     void *memory = pool_take(&history->pool, size);
     history->out_of_memory |= !memory;
@@ -36,10 +19,11 @@ static void *take(History *history, size_t size) {
 }
 
 /* An empty run, or NULL. */
-static Layer *insert_layer(History *history, Layer **place, const Visit *visit) {
+static Layer *insert_layer(History *history, Layer **place, uint32_t insn) {
     Layer *layer = take(history, sizeof *layer);
     if (!layer) return NULL;
-    *layer = (Layer){.next = *place, .insn = visit->insn, .shift = (uint8_t)visit->shift};
+    uint32_t width = access_width(&history->survey->program->code.items[insn]);
+    *layer = (Layer){.next = *place, .insn = insn, .shift = (uint8_t)__builtin_ctz(width)};
     return *place = layer;
 }
 
@@ -104,7 +88,7 @@ static bool hides_other_value(const Visit *visit, const Layer *layer, Bytes elem
 
 static void record_element(History *history, Layer **layers, const Visit *visit, uint32_t byte) {
     Bytes element = byte_range(byte, 1U << visit->shift);
-    Witness new = visitor(history, visit, byte);
+    Witness new = visitor_witness(history, visit, byte);
     bool outdated = visit->mixed && !(visit->role & ROLE_STRONG);
     Layer *vacant = NULL;
     Layer *last_kept = NULL;
@@ -129,7 +113,7 @@ static void record_element(History *history, Layer **layers, const Visit *visit,
         if (!vacant) vacant = layer;
     }
     if (kept >= witnesses_needed(history, visit)) vacant = last_kept;
-    if (!vacant) vacant = insert_layer(history, place, visit);
+    if (!vacant) vacant = insert_layer(history, place, visit->insn);
     if (!vacant) return;
     set_witness(history, vacant, byte, element, new);
     vacant->outdated = (vacant->outdated & ~element) | (outdated ? element : 0);
@@ -137,7 +121,7 @@ static void record_element(History *history, Layer **layers, const Visit *visit,
 
 static Witness run_of(const History *history, const Visit *visit) {
     uint32_t byte = visit->slice.address % LINE_BYTES;
-    return visitor(history, visit, byte) - (byte >> visit->shift);
+    return visitor_witness(history, visit, byte) - (byte >> visit->shift);
 }
 
 static bool same_threads(Witness a, Witness b) {
@@ -175,7 +159,7 @@ static bool record_run(History *history, Layer **layers, const Visit *visit) {
             home->bytes = 0;
         }
     }
-    if (!home && count < UNORDERED_WITNESSES) home = insert_layer(history, place, visit);
+    if (!home && count < UNORDERED_WITNESSES) home = insert_layer(history, place, visit->insn);
     if (!home) return false;
     home->outdated &= strong ? home->bytes & ~bytes : home->bytes;
     if (visit->mixed && !strong) home->outdated |= bytes;
@@ -200,21 +184,31 @@ static void thin_out(const History *history, Layer **place, const Visit *visit) 
     }
 }
 
-/* The place of the first layer of the visit's instruction, or else the line's end. */
-static Layer **find_layers(Layer **line, const Visit *visit, uint32_t *passed) {
-    for (; *line && (*line)->insn != visit->insn; line = &(*line)->next) ++*passed;
+/* The place of the instruction's first layer, or else the line's end. */
+static Layer **find_layers(Layer **line, uint32_t insn, uint32_t *passed) {
+    for (; *line && (*line)->insn != insn; line = &(*line)->next) ++*passed;
     return line;
 }
 
 void history_record(History *history, Layer **line, const Visit *visit) {
     uint32_t passed = 0;
-    Layer **layers = find_layers(line, visit, &passed);
+    Layer **layers = find_layers(line, visit->insn, &passed);
     if (UNLIKELY(passed > CROWDED_LINE) && !*layers) {
         thin_out(history, line, visit);
-        layers = find_layers(line, visit, &passed);
+        layers = find_layers(line, visit->insn, &passed);
     }
     if (record_run(history, layers, visit)) return;
     uint32_t end = last_byte(visit->slice.bytes);
     for (uint32_t byte = first_byte(visit->slice.bytes); byte <= end; byte += 1U << visit->shift)
         record_element(history, layers, visit, byte);
+}
+
+void history_restore(History *history, Layer **line, uint32_t insn, Witness who, Bytes bytes,
+                     Bytes outdated) {
+    Layer **place = find_layers(line, insn, &(uint32_t){0});
+    while (*place && (*place)->insn == insn && (*place)->bytes & bytes) place = &(*place)->next;
+    Layer *layer = *place && (*place)->insn == insn ? *place : insert_layer(history, place, insn);
+    if (!layer) return;
+    set_witness(history, layer, first_byte(bytes), bytes, who);
+    layer->outdated |= outdated;
 }

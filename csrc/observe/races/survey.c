@@ -167,6 +167,12 @@ static Usage grid_usage(const Survey *survey) {
     return usage;
 }
 
+static void expect_anything(Survey *survey) {
+    survey->grid.writes = GLOBAL_MEMORIES;
+    for (uint32_t i = 0; i < survey->program->code.count; i++)
+        survey->parts[i].ahead.writes = SHARED_MEMORIES | GLOBAL_MEMORIES;
+}
+
 bool survey_take(Survey *survey, const Launch *launch) {
     *survey = (Survey){.launch = launch, .program = launch->program};
     survey->parts = calloc(launch->program->code.count + 1, sizeof(Part));
@@ -177,6 +183,7 @@ bool survey_take(Survey *survey, const Launch *launch) {
     promote_stores(survey, &notes);
     while (look_ahead(survey, !notes.arrives)) continue;
     survey->grid = grid_usage(survey);
+    if (!(launch->program->optimisations & OPTIMISE(survey))) expect_anything(survey);
     return true;
 }
 
