@@ -6,19 +6,31 @@ PEERS ?= .peers
 CONDA ?= micromamba
 BIN := $(VENV)/bin
 
+ARM := build/arm
+ARM_CC ?= aarch64-linux-gnu-gcc
+ARM_PYTHON = PYTHONPATH=$(ARM)/smemlab:$(ARM)/packages \
+    qemu-aarch64 -L /usr/aarch64-linux-gnu $(ARM)/python/bin/python
+
 C_FILES = $(shell find csrc fuzz -name '*.[ch]')
 TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 TIDY_FLAGS = -std=c11 -D_GNU_SOURCE -Icsrc -Ipython/smemlab/include '-DBINDINGS(X)=' \
     $(shell $(BIN)/python -c 'import numpy, sysconfig; \
         print("-isystem", numpy.get_include(), "-isystem", sysconfig.get_path("include"))')
 
-.PHONY: demo test lint format bench build clean
+.PHONY: demo test test-arm lint format bench build clean
 
 demo: build
 	$(BIN)/python -m smemlab.examples.demo
 
 test: $(VENV)/has-test build
 	$(BIN)/python -m pytest -n auto $(ARGS)
+
+# An Arm Python under qemu drives the cross-compiler, and then the tests.
+# On Debian this needs qemu-user, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross.
+test-arm: $(ARM)/installed
+	CC='$(ARM_CC)' LDSHARED='$(ARM_CC) -shared' CFLAGS=-fPIC \
+	    $(ARM_PYTHON) setup.py --quiet build --build-lib $(ARM)/smemlab
+	$(ARM_PYTHON) -m pytest -q tests/ptx tests/conformance/test_instructions.py $(ARGS)
 
 lint: $(VENV)/has-lint $(VENV)/has-test $(TIDY)
 	$(BIN)/ruff check
@@ -54,6 +66,16 @@ $(VENV)/installed: pyproject.toml
 .PRECIOUS: $(VENV)/has-%
 $(VENV)/has-%: $(VENV)/installed
 	$(PIP_INSTALL) --editable '.[$*]'
+	@touch $@
+
+$(ARM)/installed:
+	rm -rf $(ARM)
+	$(CONDA) create -qy -c conda-forge -p $(abspath $(ARM)/python) --no-pyc \
+	    --platform linux-aarch64 python=3.12
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --target $(ARM)/packages \
+	    --python-version 3.12 --only-binary :all: \
+	    --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
+	    ml_dtypes numpy platformdirs pyelftools pytest rich setuptools
 	@touch $@
 
 # Two environments: asked for both runtimes at once, the solver settles for a far older PoCL.

@@ -45,7 +45,7 @@ static uint64_t place_in_struct(const Touch *use) {
 /* Memory that is written too late points to a missing barrier, not to a missing store. */
 static void settle_uses(Uninitialized *checker) {
     Sightings *uses = &checker->uses;
-    for (uint32_t i = 0; i < uses->count; i++) {
+    for (uint32_t i = 0; i < uses->count && !uses->failed; i++) {
         Sighting use = uses->items[i];
         const Touch *load = &use.other;
         bool late = load->space == SPACE_GLOBAL ||
