@@ -2,6 +2,7 @@
 
 import os
 
+import cases
 import smemlab
 from races import generated
 from smemlab import _core

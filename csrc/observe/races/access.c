@@ -28,6 +28,15 @@ static void visit_interval(Detector *detector, const Visit *visit) {
         detector->observer.out_of_memory = true;
 }
 
+static Bytes bytes_of_lanes(const Visit *visit, const Mask *lanes) {
+    const uint32_t start = visit->slice.address % LINE_BYTES, width = 1U << visit->shift;
+    Bytes bytes = 0;
+    for (uint32_t i = 0; i < visit->slice.count; i++)
+        if (mask_has(lanes, visit->slice.lane + i))
+            bytes |= byte_range(start + (visit->slice.crowd ? 0 : i * width), width);
+    return bytes;
+}
+
 static void replay(Detector *detector, const JournalEntry *entry) {
     const Footprint *print = &entry->print;
     Visit visit = {
@@ -35,6 +44,7 @@ static void replay(Detector *detector, const JournalEntry *entry) {
     while (next_slice(print, forms_crowds(visit.role), &visit.slice)) {
         visit.thread = print->first_thread + visit.slice.lane;
         visit.time = entry->times[visit.slice.lane / WARP_LANES];
+        visit.changed = entry->overwrites ? bytes_of_lanes(&visit, &entry->changed) : 0;
         visit_interval(detector, &visit);
     }
 }
@@ -50,8 +60,9 @@ static void close_journal(Detector *detector, Journal *journal) {
 }
 
 /* False if the access is for the history instead. */
-static bool enter_in_journal(Detector *detector, Journal *journal, const Footprint *print,
+static bool enter_in_journal(Detector *detector, const Access *access, const Footprint *print,
                              Role role) {
+    Journal *journal = access->region ? &detector->global_journal : &detector->shared_journal;
     if (journal->closed) return false;
     const bool enabled = detector->survey->program->optimisations & OPTIMISE(journal);
     JournalEntry *entry = enabled ? journal_admit(journal, print, role) : NULL;
@@ -59,6 +70,7 @@ static bool enter_in_journal(Detector *detector, Journal *journal, const Footpri
         close_journal(detector, journal);
         return false;
     }
+    if (entry->overwrites) entry->changed = changing_lanes(detector, access);
     if (detector->order) {
         uint32_t warp = print->first_thread / WARP_LANES;
         memcpy(entry->times, &detector->order->now[warp],
@@ -114,72 +126,24 @@ static bool is_scattered(const Access *access) {
 }
 
 /* Scattered lanes would each wait for memory in turn. `origin` is where the lines start. */
-static void prefetch_lines(const Line *lines, uint64_t origin, const Footprint *print) {
-    EACH_LANE (lane, &print->lanes)
+ALWAYS_INLINE void prefetch_lines(const Line *lines, uint64_t origin, const Access *access,
+ const Footprint *print) {
+    EACH_LANE (lane, &print->lanes) {
         __builtin_prefetch(&lines[(lane_address(print, lane) - origin) / LINE_BYTES], 1);
+        __builtin_prefetch(access->memory + access->start + access->offsets[lane]);
+    }
     EACH_LANE (lane, &print->lanes) {
         uint64_t offset = lane_address(print, lane) - origin;
         __builtin_prefetch(sketch_place(&lines[offset / LINE_BYTES], offset % LINE_BYTES), 1);
     }
 }
 
-const uint8_t *stored_values(Detector *detector, const Step *step) {
-    const Insn *insn = step->insn;
-    size_t bytes = insn->memory.bytes;
-    for (size_t element = 0; element < insn->memory.count; element++) {
-        Slot slot = insn->source[1 + element];
-        size_t held = detector->survey->program->slots.items[slot].class == CLASS_64 ? 8 : 4;
-        const uint8_t *values = group_lanes(step->group, slot, detector->spread);
-        if (insn->memory.count == 1 && bytes == held) return values;
-        EACH_LANE (lane, &step->lanes)
-            memcpy(&detector->stored[(lane * insn->memory.count + element) * bytes],
-                   &values[lane * held], MIN(bytes, held));
-    }
-    return detector->stored;
-}
-
-static Bytes differences(const uint8_t *a, const uint8_t *b, uint32_t size) {
-    Bytes different = 0;
-    uint32_t done = 0;
-    for (; done + 8 <= size; done += 8) {
-        uint64_t x;
-        uint64_t y;
-        memcpy(&x, a + done, sizeof x);
-        memcpy(&y, b + done, sizeof y);
-        const uint64_t low_bits = 0x7F7F7F7F7F7F7F7FU;
-        uint64_t top_bits = ((((x ^ y) & low_bits) + low_bits) | (x ^ y)) & ~low_bits;
-        different |= (Bytes)(top_bits * 0x0002040810204081U >> 56) << done;
-    }
-    for (; done < size; done++) different |= (Bytes)(a[done] != b[done]) << done;
-    return different;
-}
-
-/* Notes what a store changes, and makes the change. The engine is about to do the same; but the
- * next lane, or another worker, must find in memory the value of the store that the history
- * names, to tell whether its own is equal. */
-static void store_ahead(Visit *visit, uint8_t *memory, const uint8_t *values, bool compare) {
-    const Slice *slice = &visit->slice;
-    uint32_t width = 1U << visit->shift;
-    uint32_t size = slice->crowd ? width : slice->count * width;
-    values += (size_t)slice->lane * width;
-    visit->mixed = 0;
-    if (slice->crowd && memcmp(values, values + width, (size_t)(slice->count - 1) * width) != 0) {
-        while (!memcmp(values, values + (size_t)++visit->mixed * width, width)) continue;
-        visit->changed = slice->bytes;
-    } else {
-        visit->changed =
-            compare ? differences(memory, values, size) << slice->address % LINE_BYTES : 0;
-    }
-    memcpy(memory, values, size);
-}
-
 static void visit_lines(Detector *detector, const Access *access, const Footprint *print, Role role,
                         bool within, bool across) {
     Line *lines = across ? grid_lines(detector, access->region) : NULL;
-    bool locks = lines && detector->races->workers > 1;
     Line *held = NULL;
     uint64_t base = memory_address(access->region), origin = base - base % LINE_BYTES;
-    if (lines && is_scattered(access)) prefetch_lines(lines, origin, print);
+    if (lines && is_scattered(access)) prefetch_lines(lines, origin, access, print);
     const uint8_t *values =
         access->step.insn->opcode == OP_STORE ? stored_values(detector, &access->step) : NULL;
     Visit visit = {
@@ -189,7 +153,7 @@ static void visit_lines(Detector *detector, const Access *access, const Footprin
         visit.thread = print->first_thread + visit.slice.lane;
         if (detector->order) visit.time = detector->order->now[visit.thread / WARP_LANES];
         Line *line = lines ? &lines[(address - origin) / LINE_BYTES] : NULL;
-        if (locks) held = lock_instead(held, line);
+        if (line) held = lock_instead(held, line);
         if (values)
             store_ahead(&visit, access->memory + (address - base), values,
                         within || (line && (line->layers || line->stamps || line->first)));
@@ -216,7 +180,6 @@ void detect_races(Detector *detector, const Access *access, bool within, bool ac
                 print.lanes.warp[lane / WARP_LANES] &= ~(1U << lane % WARP_LANES);
     if (!mask_any(print.lanes)) return;
 
-    Journal *journal = access->region ? &detector->global_journal : &detector->shared_journal;
-    within = within && !enter_in_journal(detector, journal, &print, role);
+    within = within && !enter_in_journal(detector, access, &print, role);
     if (within || across) visit_lines(detector, access, &print, role, within, across);
 }

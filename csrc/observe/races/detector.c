@@ -128,6 +128,7 @@ static bool set_up_histories(Detector *detector, int worker) {
     }
     detector->in_grid.history = history;
     detector->shared_journal.known = detector->global_journal.known = &detector->overlaps;
+    detector->shared_journal.order = detector->global_journal.order = detector->order;
     return sketcher_init(&detector->in_interval, &detector->races->library, worker) &&
            sketcher_init(&detector->in_grid, &detector->races->library, worker);
 }

@@ -4,6 +4,7 @@
 #include "observe/races/flights.h"
 #include "observe/races/journal.h"
 #include "observe/races/sketch.h"
+#include "observe/races/stores.h"
 
 enum { WIDEST_ACCESS = INSN_DESTS * 8 };
 
@@ -42,6 +43,3 @@ void detect_races(Detector *detector, const Access *access, bool within, bool ac
 
 /* Notes a thread's store to shared memory once more, at the present time, without judging it. */
 void record_store_again(Detector *detector, const Insn *store, uint32_t thread, uint64_t offset);
-
-/* What each lane stores, side by side as in memory. Valid until the next call. */
-const uint8_t *stored_values(Detector *detector, const Step *step);

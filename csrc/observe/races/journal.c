@@ -2,17 +2,23 @@
 
 #include <string.h>
 
-enum { OWNER_CELLS = 4 * GROUP_LANES, SEVERAL = -1 };
+enum { OWNER_CELLS = 4 * GROUP_LANES };
 
-/* Which lane has each element of an access: a small hash table. */
+/* The lowest and the highest lane that has an element. */
+typedef struct {
+    bool taken;
+    uint8_t first, last;
+} Owner;
+
+/* For each element of an access: a small hash table. */
 typedef struct {
     int64_t elements[OWNER_CELLS];
-    int16_t owners[OWNER_CELLS]; /* a lane plus 1, SEVERAL, or 0 for a free cell */
+    Owner owners[OWNER_CELLS];
 } Owners;
 
-static int16_t *owner_of(Owners *owners, int64_t element) {
+static Owner *owner_of(Owners *owners, int64_t element) {
     uint32_t cell = hash_mix(0, (uint64_t)element) % OWNER_CELLS;
-    while (owners->owners[cell] && owners->elements[cell] != element)
+    while (owners->owners[cell].taken && owners->elements[cell] != element)
         cell = (cell + 1) % OWNER_CELLS;
     owners->elements[cell] = element;
     return &owners->owners[cell];
@@ -24,17 +30,17 @@ static Overlap work_out(const Pairing *pair, int64_t phase) {
     memset(owners.owners, 0, sizeof owners.owners);
     EACH_LANE (lane, &pair->lanes[0]) {
         int64_t offset = phase + pair->patterns[0]->offsets[lane];
-        int16_t *owner = owner_of(&owners, offset >> pair->shift);
-        *owner = (int16_t)(*owner ? SEVERAL : (int)lane + 1);
+        Owner *owner = owner_of(&owners, offset >> pair->shift);
+        *owner = (Owner){true, owner->taken ? owner->first : (uint8_t)lane, (uint8_t)lane};
     }
     Overlap overlap = OVERLAP_NONE;
     EACH_LANE (lane, &pair->lanes[1]) {
         int64_t offset = phase + pair->distance + pair->patterns[1]->offsets[lane];
-        int owner = *owner_of(&owners, offset >> pair->shift);
-        if (!owner) continue;
-        if (owner == SEVERAL || owner - 1 != (int)lane + pair->thread_distance)
-            return OVERLAP_OTHERS;
-        overlap = OVERLAP_OWN;
+        const Owner *owner = owner_of(&owners, offset >> pair->shift);
+        if (!owner->taken) continue;
+        uint32_t difference = (owner->first ^ lane) | (owner->last ^ lane);
+        if (!pair->one_group || difference >= WARP_LANES) return OVERLAP_OTHERS;
+        overlap = MAX(overlap, difference ? OVERLAP_WARP : OVERLAP_OWN);
     }
     return overlap;
 }
@@ -44,13 +50,13 @@ static uint32_t hash_of(const Pairing *pair) {
     for (int i = 0; i < GROUP_WARPS / 2; i++)
         lanes += (pair->lanes[0].pair[i] + 3 * pair->lanes[1].pair[i]) * (8 * i + 5);
     uint64_t patterns = (uintptr_t)pair->patterns[0] + 3 * (uintptr_t)pair->patterns[1];
-    uint64_t distances = ((uint64_t)pair->distance << 12) + (uint64_t)pair->thread_distance;
+    uint64_t distances = 2 * (uint64_t)pair->distance + pair->one_group;
     return (hash_mix(hash_mix(patterns, distances), lanes) >> 32) % REMEMBERED_OVERLAPS;
 }
 
 static bool same_pairing(const Pairing *a, const Pairing *b) {
     return a->patterns[0] == b->patterns[0] && a->patterns[1] == b->patterns[1] &&
-           a->distance == b->distance && a->thread_distance == b->thread_distance &&
+           a->distance == b->distance && a->one_group == b->one_group &&
            a->shift == b->shift && mask_equal(a->lanes[0], b->lanes[0]) &&
            mask_equal(a->lanes[1], b->lanes[1]);
 }
@@ -61,7 +67,7 @@ static Overlap recall(Overlaps *known, const JournalEntry *a, const JournalEntry
     Pairing pair = {{a->cover, b->cover},
                     {a->print.pattern, b->print.pattern},
                     (int64_t)(b->print.start - a->print.start),
-                    b->print.first_thread - a->print.first_thread,
+                    b->print.first_thread == a->print.first_thread,
                     a->print.shift};
     uint32_t place = hash_of(&pair);
     if (!same_pairing(&known->pairings[place], &pair)) {
@@ -116,14 +122,26 @@ static void borrow_cover(const Journal *journal, JournalEntry *entry) {
     }
 }
 
-static bool agrees_with(Overlaps *known, const JournalEntry *entry, const JournalEntry *others,
+/* Whether each of the entry's warps has called __syncwarp() since an earlier entry of its group. */
+static bool warps_have_met(const Ordering *order, const JournalEntry *earlier,
+                           const JournalEntry *entry) {
+    if (!order) return false;
+    const Time *met = &order->warp_met[entry->print.first_thread / WARP_LANES];
+    EACH_BIT (warp, mask_warps(&earlier->print.lanes) & mask_warps(&entry->print.lanes))
+        if (earlier->times[warp] >= met[warp]) return false;
+    return true;
+}
+
+static bool agrees_with(const Journal *journal, JournalEntry *entry, const JournalEntry *others,
                         uint32_t count) {
     for (const JournalEntry *other = others; other < others + count; other++) {
         if (!ranges_meet(other, entry) || !roles_conflict(other->role, entry->role, false))
             continue;
-        /* A thread's second store may change the value, which only the history keeps track of. */
-        Overlap most = other->role & entry->role & ROLE_WRITES ? OVERLAP_NONE : OVERLAP_OWN;
-        if (overlap_of(known, other, entry) > most) return false;
+        Overlap overlap = overlap_of(journal->known, other, entry);
+        if (overlap == OVERLAP_OTHERS ||
+            (overlap == OVERLAP_WARP && !warps_have_met(journal->order, other, entry)))
+            return false;
+        entry->overwrites |= overlap != OVERLAP_NONE && other->role & entry->role & ROLE_WRITES;
     }
     return true;
 }
@@ -131,9 +149,9 @@ static bool agrees_with(Overlaps *known, const JournalEntry *entry, const Journa
 static bool write_agrees(Journal *journal, JournalEntry *entry) {
     borrow_cover(journal, entry);
     if (roles_conflict(entry->role, entry->role, false) &&
-        overlap_of(journal->known, entry, entry) == OVERLAP_OTHERS)
+        overlap_of(journal->known, entry, entry) > OVERLAP_OWN)
         return false;
-    return agrees_with(journal->known, entry, journal->reads, journal->read_count);
+    return agrees_with(journal, entry, journal->reads, journal->read_count);
 }
 
 JournalEntry *journal_admit(Journal *journal, const Footprint *print, Role role) {
@@ -144,10 +162,11 @@ JournalEntry *journal_admit(Journal *journal, const Footprint *print, Role role)
     entry->print = *print;
     entry->cover = print->lanes;
     entry->role = role;
+    entry->overwrites = false;
     entry->serial = journal->write_count + journal->read_count;
     set_range(entry);
     if (writes && !write_agrees(journal, entry)) return NULL;
-    if (!agrees_with(journal->known, entry, journal->writes, journal->write_count)) return NULL;
+    if (!agrees_with(journal, entry, journal->writes, journal->write_count)) return NULL;
     ++*count;
     return entry;
 }

@@ -5,9 +5,8 @@
  * the history, which alone reports races. */
 #pragma once
 
-#include "observe/races/clock.h"
 #include "observe/races/footprint.h"
-#include "observe/races/survey.h"
+#include "observe/races/order.h"
 
 enum { JOURNAL_WRITES = 48, JOURNAL_READS = 256, REMEMBERED_OVERLAPS = 512 };
 
@@ -18,16 +17,19 @@ typedef struct {
     Role role;
     Time times[GROUP_WARPS];
     uint32_t serial; /* its place among all the entries */
+    bool overwrites; /* an earlier entry's store */
+    Mask changed;    /* if so, the lanes that store a new value */
 } JournalEntry;
 
-typedef enum { OVERLAP_UNKNOWN, OVERLAP_NONE, OVERLAP_OWN, OVERLAP_OTHERS } Overlap;
+/* Whom the threads of one access meet in another, at most. */
+typedef enum { OVERLAP_NONE, OVERLAP_OWN, OVERLAP_WARP, OVERLAP_OTHERS } Overlap;
 
 /* All that the overlap of two entries depends on. */
 typedef struct {
     Mask lanes[2];
     const Pattern *patterns[2];
     int64_t distance;
-    int32_t thread_distance;
+    bool one_group;
     uint32_t shift;
 } Pairing;
 
@@ -40,6 +42,7 @@ typedef struct {
 /* For one of shared and global memory. */
 typedef struct {
     Overlaps *known;
+    const Ordering *order; /* or NULL */
     bool closed; /* until the next barrier, the history has it all */
     uint32_t write_count, read_count;
     JournalEntry writes[JOURNAL_WRITES], reads[JOURNAL_READS];
@@ -51,5 +54,5 @@ static inline void journal_clear(Journal *journal) {
 }
 
 /* Enters the access if it races with no entry, nor with itself. Returns the entry, whose `times`
- * are left to the caller, or NULL. */
+ * and `changed` are left to the caller, or NULL. */
 JournalEntry *journal_admit(Journal *journal, const Footprint *print, Role role);

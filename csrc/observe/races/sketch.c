@@ -194,18 +194,22 @@ static void write_out(Sketcher *sketcher, Line *line) {
     __atomic_store_n(&line->stamps, NULL, __ATOMIC_RELAXED);
 }
 
+static bool meets_every_word(Bytes bytes) {
+    bytes |= bytes >> 1;
+    bytes |= bytes >> 2;
+    const uint64_t first_bytes = UINT64_MAX / WHOLE_WORD;
+    return ((uint64_t)bytes & (uint64_t)(bytes >> 64) & first_bytes) == first_bytes;
+}
+
 /* A warp's contiguous access to all of the line needs only the one stamp. */
 static bool stamp_line(Sketcher *sketcher, Line *line, const Visit *visit, Stamp visitor, Note news) {
     if (line->stamps || ~visit->slice.bytes || (line->first && line->shift != visit->shift))
         return false;
     news.bytes = WHOLE_WORD;
-    uint32_t changed_words = 0;
-    for (uint32_t word = 0; visit->changed && word < LINE_WORDS; word++)
-        changed_words += !!(visit->changed >> word * WORD & WHOLE_WORD);
     const Stamp unchanged = restamped(sketcher, line->first, visitor, news);
-    news.changed = changed_words ? WHOLE_WORD : 0;
-    const Stamp after = changed_words ? restamped(sketcher, line->first, visitor, news) : unchanged;
-    if (!after || (after != unchanged && changed_words < LINE_WORDS)) return false;
+    news.changed = visit->changed ? WHOLE_WORD : 0;
+    const Stamp after = visit->changed ? restamped(sketcher, line->first, visitor, news) : unchanged;
+    if (!after || (after != unchanged && !meets_every_word(visit->changed))) return false;
     line->first = after;
     line->shift = (uint8_t)visit->shift;
     return true;
