@@ -119,7 +119,9 @@ static bool execute_rare(Group *group, const Insn *insn) {
         NOTIFY_STEP(group, annotation, insn);
         execute_move(group, insn->dest[0], SOURCE(0));
         return true;
+    case OP_FRAME:
     case OP_BANK_CHECK: NOTIFY_STEP(group, annotation, insn); return true;
+    case OP_BASE:
     case OP_SLEEP: return true;
     default: return execute_service(group, insn);
     }

@@ -78,7 +78,7 @@ struct Observer {
     void (*release)(Observer *, const Release *);
     void (*exchange)(Observer *, const Exchange *);
     void (*exit)(Observer *, const Step *);
-    void (*annotation)(Observer *, const Step *); /* before an OP_CARVE or OP_BANK_CHECK */
+    void (*annotation)(Observer *, const Step *); /* OP_CARVE, OP_BANK_CHECK or OP_FRAME */
     void (*undefined)(Observer *, const Step *);  /* after an OP_UNDEFINED */
 
     /* These lanes have run straight from step->insn up to, not including, `end`. */

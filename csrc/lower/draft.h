@@ -60,6 +60,7 @@ void define_undefined(Draft *draft);
 void contract_products(Draft *draft);
 void trace_origins(Draft *draft);
 void propagate_copies(Draft *draft);
+void keep_bases(Draft *draft);
 void merge_shared_accesses(Draft *draft);
 void find_polling(Draft *draft);
 void remove_dead_code(Draft *draft);

@@ -28,6 +28,8 @@ static const char *const opcode_names[OP_COUNT] = {
     [OP_STACK_CHECK] = "stack-check",
     [OP_CARVE] = "carve",
     [OP_BANK_CHECK] = "bank-check",
+    [OP_BASE] = "base",
+    [OP_FRAME] = "frame",
 };
 
 static void dump_slots(const Program *program, const Slot *slots, uint32_t count, Text *out) {

@@ -59,6 +59,8 @@ typedef enum {
     OP_STACK_CHECK, /* source[0] is the stack pointer of a recursive call */
     OP_CARVE,       /* dest[0] = source[0], a piece of source[1] bytes: see smemlab.h */
     OP_BANK_CHECK,  /* source[0] is the address, and source[1] the width, of a watched access */
+    OP_BASE,        /* source[0] is the pointer that the next instruction indexes: see bases.c */
+    OP_FRAME,       /* a call's local variables begin: source[1] bytes from source[0] on */
     OP_COUNT
 } Opcode;
 

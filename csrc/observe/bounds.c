@@ -42,23 +42,44 @@ static bool holds(const Extent *extent, int64_t low, int64_t high) {
     return low >= extent->low && high <= extent->high;
 }
 
+static Extent extent_placed(const Inspection *inspection, const Placement *placed) {
+    uint64_t size =
+        shared_size(inspection->launch, inspection->program, placed->variable, placed->offset);
+    return (Extent){.low = placed->offset, .high = placed->offset + (int64_t)size};
+}
+
+/* The array that a lane indexes from its start, by OP_BASE; or NULL. A negative index may be meant
+ * for the array before, which ends there. */
+static const Placement *array_indexed(const Inspection *inspection, const Access *access,
+                                      uint32_t lane) {
+    const Program *program = inspection->program;
+    const Insn *insn = access->step.insn;
+    if (access->space != SPACE_SHARED || insn == program->code.items || insn[-1].opcode != OP_BASE)
+        return NULL;
+    uint64_t base = group_read(access->step.group, insn[-1].source[0], lane) - SHARED_WINDOW;
+    for (uint32_t i = 0; i < program->shared.variables.count; i++) {
+        const Placement *placed = &program->shared.variables.items[i];
+        if (placed->offset == base && lane_offset(access, lane) >= placed->offset) return placed;
+    }
+    return NULL;
+}
+
 /* Whatever holds the first byte: the reserved part, a variable, or the dynamic part. */
 static Extent shared_extent_at(const Inspection *inspection, int64_t offset) {
     const Program *program = inspection->program;
     if (offset < program->shared.reserved_bytes)
         return (Extent){.high = program->shared.reserved_bytes};
     for (uint32_t i = 0; i < program->shared.variables.count; i++) {
-        const Placement *placed = &program->shared.variables.items[i];
-        uint64_t size = shared_size(inspection->launch, program, placed->variable, placed->offset);
-        if (!distance_from(offset, placed->offset, size))
-            return (Extent){.low = placed->offset, .high = placed->offset + (int64_t)size};
+        Extent extent = extent_placed(inspection, &program->shared.variables.items[i]);
+        if (holds(&extent, offset, offset + 1)) return extent;
     }
     /* Cooperative groups and libraries can reach the dynamic part without naming an array. */
     return (Extent){.low = dynamic_start(program), .high = inspection->block->shared_end};
 }
 
-static Extent extent_for(const Bounds *bounds, const Access *access, int64_t offset) {
+static Extent extent_for(const Bounds *bounds, const Access *access, uint32_t lane) {
     const Inspection *inspection = bounds->inspection;
+    int64_t offset = lane_offset(access, lane);
     const Insn *insn = access->step.insn;
     const Extent *extent = &bounds->extents[insn->memory.origin];
     if (extent->space == access->space) return *extent;
@@ -67,7 +88,8 @@ static Extent extent_for(const Bounds *bounds, const Access *access, int64_t off
         Piece piece = piece_meant(inspection, insn, offset);
         if (piece.origin) return (Extent){.low = piece.start, .high = piece.start + piece.size};
     }
-    return shared_extent_at(inspection, offset);
+    const Placement *indexed = array_indexed(inspection, access, lane);
+    return indexed ? extent_placed(inspection, indexed) : shared_extent_at(inspection, offset);
 }
 
 static uint32_t last_lane(const Mask *mask) {
@@ -87,6 +109,7 @@ static bool ends_hold(const Extent *extent, const Access *access, const Mask *la
 static void report(Bounds *bounds, const char *kind, const Access *access, const Mask *lanes) {
     Sighting sighting = {.kind = kind, .count = mask_count(lanes), .reach = INT64_MIN};
     sighting.at = touch_of_lane(bounds->inspection, access, mask_next(lanes, 0));
+    sighting.at.indexed = array_indexed(bounds->inspection, access, mask_next(lanes, 0));
     EACH_LANE(lane, lanes)
         sighting.reach =
             MAX(sighting.reach, lane_offset(access, lane) + access_width(access->step.insn));
@@ -113,7 +136,7 @@ Mask bounds_check(Bounds *bounds, const Access *access, const Mask *excused) {
     if (!mask_any(lanes) || insn->memory.is_plumbing) return outside;
     if (access->region && is_heap(access->region)) return check_heap(bounds, access, &lanes);
 
-    Extent extent = extent_for(bounds, access, lane_offset(access, mask_next(&lanes, 0)));
+    Extent extent = extent_for(bounds, access, mask_next(&lanes, 0));
     if (extent.read_only && insn->opcode != OP_LOAD) {
         report(bounds, "read-only", access, &lanes);
         return lanes;
@@ -123,7 +146,7 @@ Mask bounds_check(Bounds *bounds, const Access *access, const Mask *excused) {
     EACH_LANE(lane, &lanes) {
         int64_t offset = lane_offset(access, lane);
         if (holds(&extent, offset, offset + width)) continue;
-        extent = extent_for(bounds, access, offset);
+        extent = extent_for(bounds, access, lane);
         if (!holds(&extent, offset, offset + width)) mask_add(&outside, lane);
     }
     if (mask_any(outside)) report(bounds, "out-of-bounds", access, &outside);

@@ -60,6 +60,52 @@ typedef struct {
     uint64_t blocks_checked;
 } Harvest;
 
+/* Unrolled code can go wrong in more pairs of instructions than anyone could read. Past this many,
+ * only those are written that bring in a new instruction, and past twice as many none. */
+enum { USUAL_RECORDS = 1024 };
+
+typedef struct {
+    const Program *program;
+    uint64_t *seen; /* a bit for each instruction */
+    uint64_t written, left_out;
+} Quota;
+
+static bool admits(Quota *quota, const Insn *a, const Insn *b) {
+    uint32_t first = a ? pc_of(quota->program, a) : 0, second = b ? pc_of(quota->program, b) : 0;
+    bool is_news = !bit_test(quota->seen, first) || !bit_test(quota->seen, second);
+    if (quota->written >= (uint64_t)USUAL_RECORDS << is_news) {
+        quota->left_out++;
+        return false;
+    }
+    bit_set(quota->seen, first);
+    bit_set(quota->seen, second);
+    quota->written++;
+    return true;
+}
+
+static void write_sightings(const Checker *self, const Recorder *recorder, Harvest harvest) {
+    Text *out = recorder->out;
+    Quota quota = {recorder->program, calloc(recorder->program->code.count / 64 + 1, 8)};
+    out->failed |= !quota.seen;
+    json_array(out, "sightings");
+    for (uint32_t i = 0; quota.seen && i < harvest.sightings->count; i++) {
+        const Sighting *sighting = &harvest.sightings->items[i];
+        if (admits(&quota, sighting->at.insn, sighting->other.insn))
+            record_sighting(recorder, sighting);
+    }
+    quota.written = 0;
+    for (size_t i = 0; quota.seen && i < harvest.race_count; i++) {
+        const Race *race = &harvest.races[i];
+        if (!admits(&quota, race->first.insn, race->second.insn)) continue;
+        Touch first = touch_of_racer(self, race, &race->first);
+        Touch second = touch_of_racer(self, race, &race->second);
+        record_race(recorder, race, &first, &second);
+    }
+    json_end_array(out);
+    json_uint(out, "left_out", quota.left_out);
+    free(quota.seen);
+}
+
 static void write_records(const Checker *self, const Recorder *recorder, const char *key,
                           Harvest harvest) {
     Text *out = recorder->out;
@@ -67,16 +113,7 @@ static void write_records(const Checker *self, const Recorder *recorder, const c
     json_uint(out, "blocks_checked", harvest.blocks_checked);
     json_uint(out, "blocks_total", dim3_volume(recorder->launch->grid));
     if (harvest.sightings->count || harvest.race_count) record_launch(recorder);
-    json_array(out, "sightings");
-    for (uint32_t i = 0; i < harvest.sightings->count; i++)
-        record_sighting(recorder, &harvest.sightings->items[i]);
-    for (size_t i = 0; i < harvest.race_count; i++) {
-        const Race *race = &harvest.races[i];
-        Touch first = touch_of_racer(self, race, &race->first);
-        Touch second = touch_of_racer(self, race, &race->second);
-        record_race(recorder, race, &first, &second);
-    }
-    json_end_array(out);
+    write_sightings(self, recorder, harvest);
     json_end_object(out);
 }
 

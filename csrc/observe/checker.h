@@ -15,8 +15,8 @@ typedef struct {
 
 /* Watches one launch. NULL when out of memory.
  *
- * Its records are {blocks_checked, blocks_total, sightings}, and unless `sightings` is empty also
- * the members that record_launch() writes. */
+ * Its records are {blocks_checked, blocks_total, sightings, left_out}, and unless `sightings` is
+ * empty also the members that record_launch() writes. */
 Watcher *checker_new(const CheckOptions *options);
 
 /* The same records for what worker 0 has seen so far, races apart. Only for Launch.interrupted. */

@@ -5,6 +5,8 @@
 
 #include "observe/objects.h"
 
+enum { SLICE_REACH = 2048 }; /* how many instructions a search for causes looks at */
+
 bool flow_loop_around(const Program *program, Span inner, Span *loop) {
     bool found = false;
     for (uint32_t pc = MAX(inner.start, inner.end); pc < program->code.count; pc++) {
@@ -48,7 +50,7 @@ static bool has_effect(const Program *program, uint32_t pc, uint32_t branch) {
         return !insn->memory.is_plumbing && (origin->kind != ORIGIN_LOCAL || origin->is_declared);
     }
     return !is_pure(insn) && insn->opcode != OP_LOAD &&
-           insn->opcode != OP_UNDEFINED;
+           insn->opcode != OP_UNDEFINED && !is_annotation(insn);
 }
 
 static void survey_arms(const Program *program, uint32_t branch, uint64_t *reached,
@@ -153,22 +155,43 @@ bool flow_feeds_printf(const Program *program, const Insn *store) {
                                            program->sites.items[store->site].source.line;
 }
 
-uint32_t flow_address_loads(const Program *program, const Insn *access, uint32_t *loads,
-                            uint32_t room) {
-    uint64_t *wanted = new_bits(program->slots.count);
-    if (!wanted) return 0;
-    bit_set(wanted, access->source[0]);
-    uint32_t count = 0;
-    for (uint32_t pc = pc_of(program, access); pc-- > 0 && count < room;) {
+/* Reads the code backward from `pc`, for the loads that the `wanted` slots are computed from. */
+static void find_feeding_loads(const Program *program, uint32_t pc, uint64_t *wanted,
+                               Loads *loads) {
+    for (uint32_t stop = pc - MIN(pc, SLICE_REACH); pc-- > stop && loads->count < MOST_LOADS;) {
         const Insn *insn = &program->code.items[pc];
         bool feeds = false;
         for (uint32_t i = 0; i < insn->dest_count; i++) {
             feeds |= bit_test(wanted, insn->dest[i]);
             bit_clear(wanted, insn->dest[i]);
         }
-        if (feeds && is_access(insn)) loads[count++] = pc;
+        if (feeds && is_access(insn)) loads->pcs[loads->count++] = pc;
         for (uint32_t i = 0; feeds && i < insn->source_count; i++) bit_set(wanted, insn->source[i]);
     }
+}
+
+static void find_loads_of(const Program *program, const Insn *user, Loads *loads) {
+    uint64_t *wanted = new_bits(program->slots.count);
+    if (!wanted) return;
+    bit_set(wanted, user->source[0]);
+    find_feeding_loads(program, pc_of(program, user), wanted, loads);
     free(wanted);
-    return count;
+}
+
+Loads flow_deciding_loads(const Program *program, const Insn *insn) {
+    Loads loads = {0};
+    if (is_access(insn)) {
+        find_loads_of(program, insn, &loads);
+        return loads;
+    }
+    uint32_t pc = pc_of(program, insn);
+    uint32_t end = MIN(program->code.count, pc + SLICE_REACH);
+    for (uint32_t branch = pc - MIN(pc, SLICE_REACH); branch < end; branch++) {
+        if (program->code.items[branch].opcode != OP_BRANCH) continue;
+        Choice *choice = flow_choice(program, branch);
+        if (choice && choice->steered.start <= pc && pc < choice->steered.end)
+            find_loads_of(program, &program->code.items[branch], &loads);
+        free(choice);
+    }
+    return loads;
 }

@@ -13,6 +13,10 @@ static inline uint32_t pc_of(const Program *program, const Insn *insn) {
     return (uint32_t)(insn - program->code.items);
 }
 
+static inline bool is_annotation(const Insn *insn) {
+    return insn->opcode == OP_BANK_CHECK || insn->opcode == OP_BASE || insn->opcode == OP_FRAME;
+}
+
 /* The innermost loop that holds `inner` and more. An empty span stands for its first instruction.
  * False if there is none. */
 bool flow_loop_around(const Program *program, Span inner, Span *loop);
@@ -39,7 +43,12 @@ bool flow_reads_maths_table(const Program *program, const Insn *insn);
 /* Whether this store puts an argument of printf() in its place. */
 bool flow_feeds_printf(const Program *program, const Insn *store);
 
-/* The places of up to `room` loads that an access's address is computed from, as far as reading
- * the code backward tells. Returns how many. */
-uint32_t flow_address_loads(const Program *program, const Insn *access, uint32_t *loads,
-                            uint32_t room);
+enum { MOST_LOADS = 16 };
+
+typedef struct {
+    uint32_t count, pcs[MOST_LOADS];
+} Loads;
+
+/* The loads that decide an access's address, or whether any other instruction is reached, as far
+ * as reading the code tells. */
+Loads flow_deciding_loads(const Program *program, const Insn *insn);

@@ -108,6 +108,7 @@ static void on_annotation(Observer *observer, const Step *step) {
     Inspector *self = (Inspector *)observer;
     if (step->insn->opcode == OP_CARVE) bounds_carve(&self->bounds, step);
     if (step->insn->opcode == OP_BANK_CHECK) check_banks(&self->inspection, self->banks, step);
+    if (step->insn->opcode == OP_FRAME) memory_begin_frame(&self->uninitialized.memory, step);
     TELL_RACES(self, annotation, step);
 }
 

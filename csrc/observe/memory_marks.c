@@ -140,6 +140,16 @@ static void reach_local(MemoryMarks *memory, int64_t high) {
     }
 }
 
+void memory_begin_frame(MemoryMarks *memory, const Step *step) {
+    if (memory->inspection->program->recursive) return; /* then a frame has no one place */
+    uint64_t start = group_read(step->group, step->insn->source[0], 0);
+    uint64_t end = start + group_read(step->group, step->insn->source[1], 0);
+    for (uint64_t word = start / WORD; word < MIN(end / WORD, memory->local_words_used); word++) {
+        threads_add(&memory->local[word].unwritten, step);
+        threads_remove(&memory->local[word].marked, step);
+    }
+}
+
 static bool is_one_place(const Access *access) {
     return access->high - access->low == access_width(access->step.insn);
 }

@@ -32,6 +32,9 @@ bool memory_is_defined(MemoryMarks *memory, const Access *access);
 /* Takes the marks off all that the access touches. */
 void memory_define(MemoryMarks *memory, const Access *access);
 
+/* For OP_FRAME. */
+void memory_begin_frame(MemoryMarks *memory, const Step *step);
+
 /* One element of one thread's access: `at` has its space, address and thread, and is the cause
  * that a read gives to bytes that were never written. */
 Mark memory_read_mark(const MemoryMarks *memory, Cause at, uint32_t bytes);

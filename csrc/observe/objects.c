@@ -64,6 +64,9 @@ static Object shared_object(const Launch *launch, const Program *program, const 
     if (origin->kind == ORIGIN_SHARED)
         return shared_variable(launch, program, origin->variable, origin->start);
 
+    if (touch->indexed)
+        return shared_variable(launch, program, touch->indexed->variable, touch->indexed->offset);
+
     Object nearest = object_from("unknown", NULL, 0, 0);
     uint64_t least = UINT64_MAX;
     for (uint32_t i = 0; i < program->shared.variables.count; i++) {

@@ -17,6 +17,7 @@ typedef struct {
     Space space;      /* shared, local or global; generic for no memory */
     uint64_t address; /* in that space */
     Piece piece;
+    const Placement *indexed; /* the shared array that its pointer was the start of, if known */
 } Touch;
 
 static inline const Origin *origin_of(const Program *program, const Insn *insn) {

@@ -23,7 +23,7 @@ typedef struct {
     /* One example, from the lowest block. `first` ran first. */
     Racer first, second;
     uint64_t byte; /* that both touch, as an offset into the region or the arena */
-    bool one_warp; /* so __syncwarp() could order them */
+    bool one_warp; /* in every example, so __syncwarp() could order them */
 
     /* Not NULL if this looks like a hand-off that lacks its fence: the atomic or volatile store
      * that follows `first`. `narrow_fence` is the block's fence that stands there instead. */

@@ -31,6 +31,7 @@ static const char *action_of(const Insn *insn) {
     case OP_STORE: return "write";
     case OP_ATOMIC: return "atomic";
     case OP_BARRIER: return "barrier";
+    case OP_FENCE: return "fence";
     case OP_WARP: return warp_actions[insn->warp.kind];
     case OP_UNDEFINED: return "undefined";
     default: return "other";
@@ -60,17 +61,17 @@ static void record_loops(const Recorder *recorder, const Insn *insn) {
         json_object(out, NULL);
         json_uint(out, "start", loop.start);
         json_uint(out, "end", loop.end);
-        json_site(out, "site", program, &program->code.items[loop.end - 1]);
+        json_site(out, "head", program, &program->code.items[loop.start]);
+        json_site(out, "latch", program, &program->code.items[loop.end - 1]);
         json_end_object(out);
     }
     json_end_array(out);
 }
 
-static void record_address_sources(const Recorder *recorder, const Insn *insn) {
-    uint32_t loads[8];
-    uint32_t count = flow_address_loads(recorder->program, insn, loads, COUNT_OF(loads));
-    json_array(recorder->out, "address_loads");
-    for (uint32_t i = 0; i < count; i++) json_uint(recorder->out, NULL, loads[i]);
+static void record_deciding_loads(const Recorder *recorder, const Insn *insn) {
+    Loads loads = flow_deciding_loads(recorder->program, insn);
+    json_array(recorder->out, "deciding_loads");
+    for (uint32_t i = 0; i < loads.count; i++) json_uint(recorder->out, NULL, loads.pcs[i]);
     json_end_array(recorder->out);
 }
 
@@ -83,7 +84,8 @@ static void record_touch(const Recorder *recorder, const char *key, const Touch 
     json_dim3(out, "block", dim3_at(recorder->launch->grid, touch->block));
     json_uint(out, "thread", touch->thread);
     json_uint(out, "width", is_access(touch->insn) ? access_width(touch->insn) : 0);
-    if (is_access(touch->insn)) record_address_sources(recorder, touch->insn);
+    if (!is_pure(touch->insn) && !has_target(touch->insn))
+        record_deciding_loads(recorder, touch->insn);
     if (touch->space != SPACE_GENERIC)
         json_object_touched(out, recorder->launch, recorder->program, touch);
     json_end_object(out);
@@ -114,7 +116,8 @@ void record_launch(const Recorder *recorder) {
     json_array(out, "syncs");
     for (uint32_t pc = 0; pc < program->code.count; pc++) {
         const Insn *insn = &program->code.items[pc];
-        if (insn->opcode == OP_BARRIER || (insn->opcode == OP_WARP && insn->warp.kind == WARP_SYNC))
+        if (insn->opcode == OP_BARRIER || (insn->opcode == OP_FENCE && !insn->memory.copy) ||
+            (insn->opcode == OP_WARP && insn->warp.kind == WARP_SYNC))
             record_insn(recorder, NULL, insn);
     }
     json_end_array(out);

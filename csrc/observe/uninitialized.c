@@ -56,6 +56,9 @@ static void settle_uses(Uninitialized *checker) {
         use.facts[3] = (Fact){"written_late", late};
         use.blocks = 0;
         sightings_add(&checker->inspection->sightings, &use);
+        /* Blocks are counted for each variant apart, so one more sighting counts them all. */
+        sightings_add(&checker->inspection->sightings,
+                      &(Sighting){"extent", .at = use.other});
     }
     checker->inspection->out_of_memory |= uses->failed;
     sightings_clear(uses);
@@ -198,7 +201,7 @@ void uninitialized_step(Uninitialized *checker, const Step *step) {
     } else if (insn->opcode == OP_WARP) {
         require_defined(checker, step, 1); /* the rest is for registers_exchange() */
     } else {
-        if (insn->opcode != OP_BANK_CHECK) require_defined(checker, step, insn->source_count);
+        if (!is_annotation(insn)) require_defined(checker, step, insn->source_count);
         clear_results(checker, step);
     }
 }

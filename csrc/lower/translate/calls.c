@@ -153,12 +153,25 @@ static void pass_results(Translation *t, const Instance *callee, Slot callee_fra
     }
 }
 
+/* Calls share the place of their frames, so a checked run must forget what the last one stored. */
+static void announce_frame(Draft *draft, const Instance *callee) {
+    const PtxVariables *variables = &callee->function->variables;
+    for (uint32_t i = 0; draft->options->frame_variable_count && i < variables->count; i++) {
+        if (variables->items[i]->space != SPACE_LOCAL || callee->homes[i].in_register) continue;
+        emit(draft, (Insn){.opcode = OP_FRAME,
+                           .source_count = 2,
+                           .source = {number(draft, CLASS_32, callee->homes[i].offset),
+                                      number(draft, CLASS_32, variables->items[i]->size)}});
+    }
+}
+
 static void call_inline(Translation *t, const PtxFunction *function, bool speculative) {
     Draft *draft = t->draft;
     Instance *callee = new_instance(t, function, t->source);
     callee->speculative |= speculative;
     pass_arguments(t, callee, draft->stack_pointer);
     emit_move(draft, callee->return_to, number(draft, CLASS_32, 0));
+    announce_frame(draft, callee);
     translate_body(t, callee);
     for (uint32_t i = 0; i < callee->continuations.count; i++) {
         Slot chosen =

@@ -48,6 +48,7 @@ void tally_add(Tally *tally, const Race *race) {
     Entry *entry = entry_for(tally, race);
     if (!entry) return;
     entry->race.count += race->count;
+    entry->race.one_warp &= race->one_warp;
     entry->race.blocks += entry->last_block != race->second.block;
     entry->last_block = race->second.block;
 }
@@ -60,6 +61,7 @@ void tally_merge(Tally *tally, const Tally *other) {
         Race sum = theirs->race.second.block < ours->race.second.block ? theirs->race : ours->race;
         sum.count = ours->race.count + theirs->race.count;
         sum.blocks = ours->race.blocks + theirs->race.blocks;
+        sum.one_warp = ours->race.one_warp && theirs->race.one_warp;
         ours->race = sum;
     }
 }

@@ -6,10 +6,12 @@ of its own consequence.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
 from smemlab.checking.sightings import Sighting
+from smemlab.checking.variables import Memory
 
 RACES = ("race", "global-race")
 _UNDEFINED_VALUES = ("uninitialized", "shuffled-from-outside", "after-fault")
@@ -22,12 +24,17 @@ def is_mild(race: Sighting) -> bool:
     return bool(race.facts["same_value"] or race.facts["lockstep"])
 
 
+def _race_errors(sightings: list[Sighting]) -> list[Sighting]:
+    return [s for s in sightings if s.kind in RACES and not is_mild(s)]
+
+
 def without_consequences(sightings: list[Sighting]) -> list[Sighting]:
     sightings = _with_lost_updates(sightings)
     steps = (
         _padding,
         _steered_by_undefined_values,
         _reads_before_late_writes,
+        _steered_by_races,
         _races_after_divergence,
         _addresses_from_races,
         _milder_forms_of_races,
@@ -45,11 +52,8 @@ def _with_lost_updates(sightings: list[Sighting]) -> list[Sighting]:
     """Threads that run `count++` together store one value, and that is the bug, not an excuse."""
     updates = {
         max(s.at.pc, s.other.pc)
-        for s in sightings
-        if s.kind in RACES
-        and not is_mild(s)
-        and s.at.chain == s.other.chain
-        and s.at.writes != s.other.writes
+        for s in _race_errors(sightings)
+        if s.at.chain == s.other.chain and s.at.writes != s.other.writes
     }
     return [
         replace(s, facts=s.facts | {"same_value": False})
@@ -72,15 +76,12 @@ def _padding(_: list[Sighting]) -> Test:
 def _steered_by_undefined_values(sightings: list[Sighting]) -> Test:
     steering = [s for s in sightings if s.facts.get("steered_end")]
     faults = {s.other.pc for s in steering if s.kind == "after-fault"}
+    spans = {(s.at.block, range(s.facts["steered_start"], s.facts["steered_end"])) for s in steering}
 
     def is_steered(s: Sighting) -> bool:
         if s.kind in (*RACES, *_UNDEFINED_VALUES) or s.at.pc in faults:
             return s.kind == "after-fault"
-        return any(
-            by.at.block == s.at.block
-            and by.facts["steered_start"] <= s.at.pc < by.facts["steered_end"]
-            for by in steering
-        )
+        return any(block == s.at.block and s.at.pc in span for block, span in spans)
 
     return is_steered
 
@@ -95,6 +96,14 @@ def _reads_before_late_writes(sightings: list[Sighting]) -> Test:
     )
 
 
+def _steered_by_races(sightings: list[Sighting]) -> Test:
+    """As when a loop ends on a flag that one thread has already reset for the next round."""
+    racing = {touch.pc for race in _race_errors(sightings) for touch in (race.at, race.other)}
+    return lambda s: s.category in ("divergent-barrier", "deadlock", "assert") and not (
+        racing.isdisjoint(s.at.deciding_loads)
+    )
+
+
 def _races_after_divergence(sightings: list[Sighting]) -> Test:
     starts = [
         position.loops[-1].span.start if position.loops else position.pc
@@ -103,24 +112,23 @@ def _races_after_divergence(sightings: list[Sighting]) -> Test:
         for position in s.positions
         if position.blocked
     ]
+    start = min(starts, default=math.inf)
     return lambda s: (
-        s.kind in RACES
-        and not s.facts["across_blocks"]
-        and any(max(s.at.pc, s.other.pc) >= start for start in starts)
+        s.kind in RACES and not s.facts["across_blocks"] and max(s.at.pc, s.other.pc) >= start
     )
 
 
 def _addresses_from_races(sightings: list[Sighting]) -> Test:
     """As when threads take the same slot of a queue because its counter is not atomic."""
-    errors = [s for s in sightings if s.kind in RACES and not is_mild(s)]
+    ends: dict[int, tuple[int, Memory | None]] = {}  # for each instruction, its earliest race
+    for race in sorted(_race_errors(sightings), key=lambda s: -max(s.at.pc, s.other.pc)):
+        pcs = race.at.pc, race.other.pc
+        ends |= dict.fromkeys(pcs, (max(pcs), race.at.memory))
 
     def is_misdirected(s: Sighting) -> bool:
-        loads = {*s.at.address_loads, *s.other.address_loads}
+        causes = (ends[pc] for pc in (*s.at.deciding_loads, *s.other.deciding_loads) if pc in ends)
         return s.kind in (*RACES, "out-of-bounds") and any(
-            race.at.memory != s.at.memory
-            and max(race.at.pc, race.other.pc) < max(s.at.pc, s.other.pc)
-            and {race.at.pc, race.other.pc} & loads
-            for race in errors
+            memory != s.at.memory and end < max(s.at.pc, s.other.pc) for end, memory in causes
         )
 
     return is_misdirected
@@ -129,8 +137,7 @@ def _addresses_from_races(sightings: list[Sighting]) -> Test:
 def _milder_forms_of_races(sightings: list[Sighting]) -> Test:
     lines = {
         (touch.line, touch.target.identity)
-        for s in sightings
-        if s.kind in RACES and not is_mild(s)
+        for s in _race_errors(sightings)
         for touch in (s.at, s.other)
     }
     return lambda s: (

@@ -10,12 +10,13 @@ from smemlab.errors import Error, HazardError, LimitError, Timeout, UnsupportedE
 from smemlab.results.report import Report
 
 if TYPE_CHECKING:
+    from smemlab.checking.sightings import Sighting
     from smemlab.compiler import Unit
 
 
 def report_of(records: dict[str, Any], unit: Unit, rules: Rules | None = None) -> Report:
     """For the checker's records or a fault's. Raises where the fault is the emulator's limit."""
-    counts = {key: records.get(key, 0) for key in ("blocks_checked", "blocks_total")}
+    counts = {key: records.get(key, 0) for key in ("blocks_checked", "blocks_total", "left_out")}
     if not records["sightings"]:
         return Report(**counts)
 
@@ -32,8 +33,10 @@ def report_of(records: dict[str, Any], unit: Unit, rules: Rules | None = None) -
         if sighting.kind == "unsupported":
             raise UnsupportedError(stops.unsupported(sighting, scene))
     # A comment silences what happens on its line, not other lines of the same finding.
-    quiet = [s for s in sightings if rules.is_commented(s.category, s.source_lines)]
-    loud = [s for s in sightings if s not in quiet]
+    quiet: list[Sighting] = []
+    loud: list[Sighting] = []
+    for s in sightings:
+        (quiet if rules.is_commented(s.category, s.source_lines) else loud).append(s)
     report = rules.judge(findings_of(loud, scene), silenced=findings_of(quiet, scene))
     return replace(report, kernel=scene.kernel, **counts)
 

@@ -63,6 +63,7 @@ def merge_reports(reports: Iterable[Report]) -> Report:
         suppressed=_merged(f for report in reports for f in report.suppressed),
         blocks_checked=sum(report.blocks_checked for report in reports),
         blocks_total=sum(report.blocks_total for report in reports),
+        left_out=sum(report.left_out for report in reports),
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -64,7 +65,7 @@ class Touch(Spot):
     memory: Memory | None
     offset: int
     occupant: str | None  # the shared variable that really lies there
-    address_loads: tuple[int, ...]
+    deciding_loads: tuple[int, ...]  # of its address; if it has none, of whether it is reached
 
     @property
     def target(self) -> Memory:
@@ -129,6 +130,11 @@ class Scene:
         return [self.spot(record) for record in self.records["syncs"]]
 
     @cached_property
+    def touched_pcs(self) -> list[int]:
+        sides = (r.get(side) for r in self.records["sightings"] for side in ("at", "other"))
+        return sorted({side["pc"] for side in sides if side})
+
+    @cached_property
     def variables(self) -> Variables:
         return Variables(self._unit.debug_info(), self.records["kernel"])
 
@@ -138,7 +144,9 @@ class Scene:
 
     def sightings(self) -> list[Sighting]:
         """In an order that does not depend on the workers."""
-        found = [self._sighting(record) for record in self.records["sightings"]]
+        records = self.records["sightings"]
+        extents = {r["at"]["pc"]: r["blocks"] for r in records if r["kind"] == "extent"}
+        found = [self._sighting(r, extents) for r in records if r["kind"] != "extent"]
         return sorted(found, key=lambda s: (s.at.block[::-1], s.at.pc, s.other.pc, s.at.thread))
 
     def thread_index(self, number: int) -> Dim3:
@@ -153,14 +161,17 @@ class Scene:
         threads = [t for t in range(self.threads) if warps[t // WARP_SIZE] >> t % WARP_SIZE & 1]
         return Position(**self._place(record), threads=tuple(threads), blocked=record["blocked"])
 
-    def _sighting(self, record: Record) -> Sighting:
+    def _sighting(self, record: Record, extents: dict[int, int]) -> Sighting:
+        """`extents` has, for each source of undefined values, the blocks that used one."""
         at = self._touch(record["at"])
+        other = self._touch(record["other"]) if "other" in record else at
+        spreads = record["kind"] == "uninitialized" and not other.target.has_members
         return Sighting(
             record["kind"],
             record["count"],
-            record["blocks"],
+            max(record["blocks"], extents.get(other.pc, 0) * spreads),
             at,
-            self._touch(record["other"]) if "other" in record else at,
+            other,
             self._touch(record["third"]) if "third" in record else None,
             tuple(map(self.position, record.get("positions", ()))),
             record,
@@ -178,16 +189,20 @@ class Scene:
             memory=touched and self.variables.memory(touched, carved_at),
             offset=record.get("offset", 0),
             occupant=occupant and self.variables.name_of(occupant),
-            address_loads=tuple(record.get("address_loads", ())),
+            deciding_loads=tuple(record.get("deciding_loads", ())),
         )
 
     def _place(self, record: Record) -> Record:
-        loops = tuple(
-            Loop(range(loop["start"], loop["end"]), self._chain(loop["site"]))
-            for loop in record.get("loops", ())
-        )
+        loops = tuple(map(self._loop, record.get("loops", ())))
         chain = self._chain(record["site"])
         return {"pc": record["pc"], "action": record["action"], "chain": chain, "loops": loops}
+
+    def _loop(self, record: Record) -> Loop:
+        """Its keyword is on the line of its first instruction or of its last."""
+        ends = self._chain(record["latch"]), self._chain(record["head"])
+        named = (chain for chain in ends if re.search(r"\b(for|while)\b", chain[0].text))
+        outermost = min(named, key=lambda chain: (len(chain), chain[0].line), default=ends[0])
+        return Loop(range(record["start"], record["end"]), outermost)
 
     def _chain(self, site: list[Record]) -> tuple[SourceLine, ...]:
         """The user's lines only, unless there are none."""

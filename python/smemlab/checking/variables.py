@@ -82,10 +82,9 @@ class Memory:
             return (
                 f"address {offset % (1 << 64):#x}" if self.space == "global" else f"byte {offset}"
             )
-        if self.type is None or index is None:
+        if self.type is None or index is None or (index and not self.is_array):
             return f"byte {offset} of {self.label}"
-        text = self.label if self.is_array or not index else f"(&{self.label})"
-        text += "".join(f"[{i}]" for i in index)
+        text = self.label + "".join(f"[{i}]" for i in index)
         path, part, within = _part_at(self.type.element, offset % self.element_size, width)
         if within and width > part.size - within:
             return f"{width} bytes at byte {offset} of {self.label}"

@@ -33,6 +33,8 @@ KINDS = (
     "bank-conflict",
 )
 
+_MOST_ROWS = 12
+
 
 def counted(number: int, noun: str) -> str:
     """As in "1 block" and "1,024 blocks"."""
@@ -130,7 +132,10 @@ class Finding(Result):
 
     def __str__(self) -> str:
         tally = f" ({self.tally})" if self.tally else ""
-        body = [*table(self.accesses), f"{self.explanation}{tally}."]
+        body = table(self.accesses[:_MOST_ROWS])
+        if unshown := len(self.accesses[_MOST_ROWS:]):
+            body.append(f"and {counted(unshown, 'more line')}")
+        body.append(f"{self.explanation}{tally}.")
         if self.hint:
             body.append("hint: " + self.hint.replace("\n", "\n        "))
         return "\n  ".join([f"{self.severity}: {self.title}", *body])
@@ -158,7 +163,10 @@ def _printable(source: str) -> str:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Report(Result):
-    """The findings of a launch or a whole program. `suppressed` has those that were silenced."""
+    """The findings of a launch or a whole program. `suppressed` has those that were silenced.
+
+    `left_out` counts the pairs of instructions at fault that were too many to be looked into.
+    """
 
     derived = ("ok",)
 
@@ -166,6 +174,7 @@ class Report(Result):
     suppressed: tuple[Finding, ...] = ()
     blocks_checked: int = 0
     blocks_total: int = 0
+    left_out: int = 0
     kernel: str | None = None
 
     @property
@@ -188,6 +197,8 @@ class Report(Result):
         text = " and ".join(found) or "no findings"
         if self.suppressed:
             text += f", {len(self.suppressed)} suppressed"
+        if self.left_out:
+            text += f", {self.left_out:,} more pairs of instructions at fault left out"
         if 0 < self.blocks_checked < self.blocks_total:
             text += f" (only {self.blocks_checked:,} of {self.blocks_total:,} blocks checked)"
         elif self.blocks_checked:

@@ -57,12 +57,21 @@ def findings_of(sightings: list[Sighting], scene: Scene) -> list[Finding]:
 
 
 def _connected(sightings: list[Sighting], keys: Keys, scene: Scene) -> list[list[Sighting]]:
-    groups: list[tuple[set[Hashable], list[int]]] = []
+    """By union-find: each sighting's leader is the first of its group."""
+    leaders = list(range(len(sightings)))
+
+    def leader(index: int) -> int:
+        while leaders[index] != index:
+            leaders[index] = leaders[leaders[index]]
+            index = leaders[index]
+        return index
+
+    owners: dict[Hashable, int] = {}
     for index, sighting in enumerate(sightings):
-        own, members = set(keys(sighting, scene)), [index]
-        for group in [group for group in groups if group[0] & own]:
-            groups.remove(group)
-            own |= group[0]
-            members += group[1]
-        groups.append((own, members))
-    return [[sightings[index] for index in sorted(members)] for _, members in groups]
+        for owner in {owners.setdefault(key, index) for key in keys(sighting, scene)}:
+            first, second = sorted((leader(owner), leader(index)))
+            leaders[second] = first
+    groups = defaultdict(list)
+    for index, sighting in enumerate(sightings):
+        groups[leader(index)].append(sighting)
+    return list(groups.values())

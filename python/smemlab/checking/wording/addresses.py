@@ -87,10 +87,10 @@ def _extent(at: Touch, scene: Scene) -> str:
     if memory.type is None:
         text = f"{memory.label} has {counted(memory.high - memory.low, 'byte')}"
     elif not memory.is_array:
-        text = f"{memory.label} is a single {memory.type.name}"
+        text = f"{memory.label} is a single {memory.type.name}, of {counted(size, 'byte')}"
     else:
         ends = (memory.element(offset, size) for offset in (first, last))
-        text = f"{memory.label} runs from {' to '.join(ends)}"
+        text = f"Its elements are {' to '.join(ends)}"
     if at.occupant and at.occupant != memory.name and scene.checked:
         text += f"; on a GPU this access lands in {at.occupant}, and nothing stops it"
     return text
@@ -113,6 +113,14 @@ def _index_hint(at: Touch, needed: int, scene: Scene) -> str:
         return (
             f"guard the access, as in if (i < n), or pass an array of {wanted:,} elements or more"
         )
+    shape = memory.type.shape
+    if memory.kind == "shared" and at.block != (0, 0, 0) and wanted > 2 * length - 1:
+        return f"each block has its own {memory.label}: index it by threadIdx, without blockIdx"
+    if len(shape) > 1:
+        rows = math.ceil(needed / _row_bytes(memory))
+        if (rows, shape[0]) == scene.block[:2]:
+            return f"are the indices swapped? It has the shape of [threadIdx.y][threadIdx.x]"
+        return f"the first index reaches {rows - 1:,}: guard the access, or declare more rows"
     if wanted == length + 1:
         return f"it is one past the end: look for <= in place of <, or declare {wanted:,} elements"
     if wanted == scene.threads:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Hashable
 
 from smemlab.checking.sightings import WARP_SIZE, Scene, Sighting, Touch
+from smemlab.checking.variables import Memory
 from smemlab.checking.wording.phrases import (
     extern_arrays,
     finding,
@@ -15,7 +16,8 @@ from smemlab.checking.wording.phrases import (
     one_per_line,
     row,
 )
-from smemlab.results.report import Access, Finding
+from smemlab.compiler.debuginfo import Type
+from smemlab.results.report import Access, Finding, counted
 
 _USES = {
     "branch": "branches on the value",
@@ -37,7 +39,7 @@ def _rows(group: list[Sighting], scene: Scene, origin: Access | None) -> list[Ac
     """Where the first value comes from and goes, and then the other lines that take part."""
     first = group[0]
     rows = [origin] if origin else []
-    if first.third:
+    if first.third and first.third.line != first.at.line:
         rows.append(row(first.third, scene, _USES["branch"]))
     shown = [first.other, first.at]
     sources = (s.other for s in group if s.other.memory)
@@ -104,11 +106,8 @@ def _hint(group: list[Sighting], scene: Scene) -> str:
         return f"a local variable does not start at zero: declare {memory.label} with = {{}}"
     if memory.space == "global":
         return "cudaMalloc does not clear memory: fill it first with cudaMemset or cudaMemcpy"
-    if not memory.is_array:
-        return (
-            "have one thread set it before any uses it:\n"
-            f"if (threadIdx.x == 0) {memory.label} = 0;\n__syncthreads();"
-        )
+    if memory.type and not memory.is_array:
+        return _scalar_hint(memory, memory.type)
     blocks, total = max(sighting.blocks for sighting in group), math.prod(scene.grid)
     if any(n > 1 and i == n - 1 for i, n in zip(source.block, scene.grid, strict=True)) and (
         blocks < total - 1 or (total == 2 and source.offset)
@@ -129,7 +128,29 @@ def _hint(group: list[Sighting], scene: Scene) -> str:
             f"it is at the edge of {memory.label}: if that is a halo, some thread has to load it "
             "before the barrier"
         )
+    if source.offset // memory.element_size >= scene.threads:
+        return (
+            f"the block has only {counted(scene.threads, 'thread')}: fill {memory.label} in a loop "
+            "that steps by the block's size, or do not read beyond what they store"
+        )
     return f"store to every element of {memory.label} that is used, and then call __syncthreads()"
+
+
+def _scalar_hint(memory: Memory, declared: Type) -> str:
+    if declared.kind == "pointer":
+        return (
+            f"{memory.label} is only a pointer, with no memory behind it: declare an array, or "
+            f"extern __shared__ with {memory.label}[]"
+        )
+    if memory.has_members:
+        return (
+            f"store to every part of {memory.label} that is used; if a library fills it, launch "
+            "the number of threads that its template was given"
+        )
+    return (
+        "have one thread set it before any uses it:\n"
+        f"if (threadIdx.x == 0) {memory.label} = 0;\n__syncthreads();"
+    )
 
 
 def shuffled(group: list[Sighting], scene: Scene) -> Finding:

@@ -1,0 +1,55 @@
+/* Where data flow has lost an access's origin, as with two buffers that swap, the pointer that the
+ * index was added to still tells it at run time. This keeps that pointer for a checked run. */
+#include "lower/emit.h"
+
+enum { REACH = 32 }; /* instructions between the sum and its access */
+
+#define NO_SLOT UINT32_MAX
+
+static bool is_scaled_index(const Draft *draft, const uint32_t *definitions, Slot slot) {
+    if (definitions[slot] == NO_INSN) return false;
+    Opcode opcode = draft->program->code.items[definitions[slot]].opcode;
+    return opcode == OP_SHIFT_LEFT || opcode == OP_MULTIPLY || opcode == OP_MULTIPLY_WIDE ||
+           opcode == OP_WIDEN;
+}
+
+static bool assigns(const Insn *insn, Slot slot) {
+    for (uint32_t i = 0; i < insn->dest_count; i++)
+        if (insn->dest[i] == slot) return true;
+    return false;
+}
+
+static Slot base_of(const Draft *draft, const uint32_t *definitions, const bool *targets,
+                    uint32_t at) {
+    const Insn *code = draft->program->code.items, *access = &code[at];
+    if (!is_access(access) || access->memory.origin != NO_ORIGIN || access->memory.is_plumbing ||
+        access->memory.space != SPACE_GENERIC)
+        return NO_SLOT;
+    uint32_t sum = definitions[access->source[0]];
+    if (sum > at || at - sum > REACH || code[sum].opcode != OP_ADD) return NO_SLOT;
+    bool index_first = is_scaled_index(draft, definitions, code[sum].source[0]);
+    if (index_first == is_scaled_index(draft, definitions, code[sum].source[1])) return NO_SLOT;
+    Slot base = code[sum].source[index_first];
+    for (uint32_t i = sum; i < at; i++)
+        if (assigns(&code[i], base) || targets[i + 1]) return NO_SLOT;
+    return base;
+}
+
+void keep_bases(Draft *draft) {
+    Program *program = draft->program;
+    if (!program->module->is_debug || program->shared.variables.count < 2) return;
+    const uint32_t *definitions = sole_definitions(draft);
+    const bool *targets = branch_targets(draft);
+    Slot *bases = NEW_ARRAY(draft->scratch, Slot, program->code.count);
+    for (uint32_t i = 0; i < program->code.count; i++)
+        bases[i] = base_of(draft, definitions, targets, i);
+
+    Rewrite rewrite = rewrite_begin(draft);
+    for (uint32_t i = 0; i < rewrite.count; i++) {
+        const Insn *insn = rewrite_at(draft, &rewrite, i);
+        if (bases[i] != NO_SLOT)
+            emit(draft, (Insn){.opcode = OP_BASE, .source_count = 1, .source = {bases[i]}});
+        emit(draft, *insn);
+    }
+    rewrite_end(draft, &rewrite);
+}

@@ -1,0 +1,78 @@
+"""The two sides of a race, and where they stand in the source."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from smemlab.checking.sightings import Loop, Scene, Sighting, Spot, Touch
+from smemlab.results.report import Interval, SourceLine
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The sides are in the order of the code, which need not be the order they ran in."""
+
+    sighting: Sighting
+    early: Touch
+    late: Touch
+
+    @classmethod
+    def of(cls, sighting: Sighting) -> Pair:
+        sides = sorted((sighting.other, sighting.at), key=lambda t: (t.pc, t.block[::-1], t.thread))
+        return cls(sighting, *sides)
+
+    @property
+    def one_line(self) -> bool:
+        return self.early.chain == self.late.chain
+
+    @property
+    def both_write(self) -> bool:
+        return self.early.writes and self.late.writes
+
+    @property
+    def is_clash(self) -> bool:
+        """Several threads run one store on one place."""
+        return self.both_write and self.one_line
+
+    @property
+    def across_blocks(self) -> bool:
+        return bool(self.sighting.facts["across_blocks"])
+
+    @property
+    def loop(self) -> Loop | None:
+        """The innermost that holds both."""
+        return next((loop for loop in self.early.loops if self.late.pc in loop.span), None)
+
+    def between(self, scene: Scene, action: str) -> list[Spot]:
+        span = range(self.early.pc, self.late.pc)
+        return [sync for sync in scene.syncs if sync.action == action and sync.pc in span]
+
+    def interval(self, scene: Scene) -> Interval:
+        if self.across_blocks:
+            return Interval()
+        if self.loop and (between := self.between(scene, "barrier")):
+            return Interval(between[-1].line, between[0].line, next_round=True)
+        barriers = [sync for sync in scene.syncs if sync.action == "barrier"]
+        before = (sync.line for sync in reversed(barriers) if sync.pc < self.early.pc)
+        after = (sync.line for sync in barriers if sync.pc > self.late.pc)
+        return Interval(next(before, None), next(after, None))
+
+    def rank(self) -> tuple[object, ...]:
+        """The pair that says most about the bug comes first."""
+        lines = self.early.line.line, self.late.line.line
+        return not self.is_clash, not self.across_blocks, *lines, self.early.pc, self.late.pc
+
+
+def _depth_of_parting(spot: Spot, other: Spot) -> int:
+    common = zip(reversed(spot.chain), reversed(other.chain), strict=False)
+    return next((depth for depth, (a, b) in enumerate(common, 1) if a != b), 1)
+
+
+def statement_apart(spot: Spot, other: Spot) -> tuple[str, SourceLine]:
+    """The largest loop or call that holds `spot` and not `other`: its name, and its line."""
+    depth = _depth_of_parting(spot, other)
+    for loop in reversed(spot.loops):
+        if other.pc not in loop.span and len(loop.chain) == depth:
+            return f"the loop at line {loop.chain[0].line}", loop.chain[0]
+    line = spot.chain[-depth]
+    return f"{'the call at ' * (len(spot.chain) > depth)}line {line.line}", line

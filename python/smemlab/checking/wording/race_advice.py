@@ -1,0 +1,245 @@
+"""Why a race happens, and what would end it."""
+
+from __future__ import annotations
+
+import re
+
+from smemlab.checking.sightings import WARP_SIZE, Scene, Touch
+from smemlab.checking.wording.pairs import Pair, statement_apart
+from smemlab.checking.wording.phrases import extern_arrays, how_to_carve, one_memory
+from smemlab.results.report import SourceLine
+
+Advice = tuple[str, str]  # the explanation and the hint
+
+# The first pattern that the lines of an update match names its atomic.
+_ATOMICS = {
+    r"max": "atomicMax",
+    r"min": "atomicMin",
+    r"\|=": "atomicOr",
+    r"&=": "atomicAnd",
+    r"\+\+|--|[-+]=": "atomicAdd",
+    r"if\s*\(.*[<>]": "atomicMax or atomicMin",
+}
+
+
+def advice(pairs: list[Pair], scene: Scene) -> Advice:
+    """For the pairs of one finding, the most telling first."""
+    main = pairs[0]
+    facts = main.sighting.facts
+    for pair in pairs:
+        if arrays := extern_arrays([pair.early, pair.late]):
+            return one_memory(arrays), how_to_carve(arrays)
+    if facts["lockstep"]:
+        return _lockstep(main, ": volatile does not order one lane's store and another's load")
+    if facts["same_value"]:
+        return _same_value(main)
+    if facts["in_flight"]:
+        return (
+            "The asynchronous copy may not have finished",
+            "wait for it first (__pipeline_wait_prior, cg::wait or its barrier), and call "
+            "__syncthreads() before reading what other threads have copied",
+        )
+    if facts["narrow_scope"]:
+        return (
+            "An atomic with block scope is not atomic for other blocks",
+            "use the function without _block, such as atomicAdd for atomicAdd_block",
+        )
+    if "unfenced_signal" in facts:
+        return _unfenced(main, scene)
+    if main.is_clash:
+        return _lost_update(pairs) or _clash(main, scene)
+    if main.across_blocks:
+        return _across_blocks(main)
+    return _overlap(main) or _wrong_tool(main, scene) or _no_barrier(pairs, scene)
+
+
+def _noun(touch: Touch) -> str:
+    return "atomic update" if touch.action == "atomic" else touch.action
+
+
+def _lockstep(pair: Pair, reason: str = "") -> Advice:
+    name = pair.early.target.label
+    steps = f"v = {name}[t] + {name}[t + step];", f"{name}[t] = v;"
+    return (
+        "This counts on the lanes of a warp running in lockstep, which has been unsafe since "
+        f"Volta{reason}",
+        "put __syncwarp() between each read and each write, or use __shfl_down_sync:"
+        + "".join(f"\n{step:{len(steps[0])}} __syncwarp();" for step in steps),
+    )
+
+
+def _same_value(pair: Pair) -> Advice:
+    vote = ", or use __syncthreads_or() for a flag" * (pair.sighting.kind == "race")
+    return (
+        "The threads all store the same value, so their order makes no difference as it stands",
+        f"let one thread store it{vote}; if it is meant, end the line with "
+        f"// smemlab: ignore {pair.sighting.kind}",
+    )
+
+
+def _who(pair: Pair) -> str:
+    return "Threads of different blocks" if pair.across_blocks else "Several threads"
+
+
+def _lost_update(pairs: list[Pair]) -> Advice | None:
+    store = pairs[0].late
+    memory = store.target
+    reads = [
+        pair.early
+        for pair in pairs
+        if not pair.early.writes and pair.late.pc == store.pc and pair.early.memory == memory
+    ]
+    if not reads:
+        return None
+    text = f"{reads[0].line.text} {store.line.text}"
+    atomic = next((name for sign, name in _ATOMICS.items() if re.search(sign, text)), "atomicAdd")
+    place = f"&{memory.label}{'[i]' * memory.is_array}"
+    hint = f"make the update one atomic step, as in {atomic}({place}, value)"
+    if memory.kind == "shared" and not memory.is_array and len({p.early.line for p in pairs}) > 1:
+        hint += f"; if each thread needs a {memory.label} of its own, take away __shared__"
+    return (
+        f"{_who(pairs[0])} read and then write {store.element}, so one's update can undo another's",
+        hint,
+    )
+
+
+def _clash(pair: Pair, scene: Scene) -> Advice:
+    store = pair.late
+    threads = map(scene.thread_index, (pair.early.thread, store.thread))
+    axes = [axis for axis, a, b in zip("xyz", *threads, strict=True) if a != b]
+    if pair.across_blocks:
+        fix = "give each block its own elements: does the index take in blockIdx?"
+    elif not store.target.is_array:
+        fix = "let one thread store it, or give each thread an element of an array"
+    elif len(axes) == 1 and scene.block[0] != scene.threads:
+        fix = f"give each thread its own elements: does the index take in threadIdx.{axes[0]}?"
+    else:
+        fix = "give each thread its own elements, or let only one thread store each"
+    return f"{_who(pair)} store different values to {store.element}, and any of them may win", fix
+
+
+def _unfenced(pair: Pair, scene: Scene) -> Advice:
+    facts = pair.sighting.facts
+    signal = scene.spot(facts["unfenced_signal"]).line.line
+    if "narrow_fence" in facts:
+        fence = scene.spot(facts["narrow_fence"]).line.line
+        return (
+            f"The fence at line {fence} orders memory only within a block",
+            f"use __threadfence() at line {fence}",
+        )
+    fence_name = "__threadfence()" if pair.across_blocks else "__threadfence_block()"
+    return (
+        f"No fence orders the {_noun(pair.sighting.other)} before the signal at line {signal}, so "
+        "another thread can see the signal first",
+        f"call {fence_name} before line {signal}, and again where the signal has been received",
+    )
+
+
+def _across_blocks(pair: Pair) -> Advice:
+    if (pair.early.action, pair.late.action) == ("write", "atomic"):
+        fix = f"set {pair.early.target.label} before the launch, and not in the kernel"
+    elif pair.both_write:
+        fix = "give each block its own elements, or make both accesses atomic"
+    elif pair.early.writes:
+        fix = "end the kernel after the write, and read the result in a second launch"
+    else:
+        fix = f"write to a second array, so that {pair.early.target.label} is only read"
+    return "Blocks run in any order, and __syncthreads() does not reach from one to another", fix
+
+
+def _overlap(pair: Pair) -> Advice | None:
+    """Two pointers into dynamic shared memory store to one place."""
+    if not pair.both_write or pair.early.target.kind != "dynamic":
+        return None
+    stores = (re.search(r"(\w+)\[[^=]*\]\s*=[^=]", t.line.text) for t in (pair.early, pair.late))
+    names = dict.fromkeys(store[1] for store in stores if store)
+    if len(names) < 2:
+        return None
+    return (
+        f"{' and '.join(names)} overlap, and no barrier separates the two writes",
+        "start each part where the one before it ends; SMEM_ALLOC in <smemlab.h> does that",
+    )
+
+
+def _wrong_tool(pair: Pair, scene: Scene) -> Advice | None:
+    """Something that is not a barrier stands where one should."""
+    if pair.between(scene, "barrier"):
+        return None
+    warps = sorted({pair.early.thread // WARP_SIZE, pair.late.thread // WARP_SIZE})
+    if (syncs := pair.between(scene, "__syncwarp")) and len(warps) > 1:
+        return (
+            f"__syncwarp() orders only the lanes of one warp, and these threads are in warps "
+            f"{warps[0]} and {warps[1]}",
+            f"use __syncthreads() at line {syncs[0].line.line}",
+        )
+    if fences := pair.between(scene, "fence"):
+        return (
+            "A fence orders one thread's own accesses, and makes no other thread wait for them",
+            f"use __syncthreads() at line {fences[0].line.line}",
+        )
+    return None
+
+
+def _no_barrier(pairs: list[Pair], scene: Scene) -> Advice:
+    pair = pairs[0]
+    early, late, loop = pair.early, pair.late, pair.loop
+    if barriers := pair.between(scene, "barrier"):
+        return _next_round(pairs) if loop else _barrier_missed(barriers[0].line)
+    in_warps = all(each.sighting.facts["one_warp"] for each in pairs)
+    if in_warps and len({each.late.line for each in pairs if each.one_line}) > 1:
+        return _lockstep(pair)
+    unguarded = loop and not any(s.action == "barrier" and s.pc in loop.span for s in scene.syncs)
+    if pair.one_line:
+        return _rounds_overlap() if unguarded else _read_while_written(early)
+    explanation = f"No barrier separates the {_noun(early)} from the {_noun(late)}"
+    if early.action == late.action:
+        explanation = f"No barrier separates the two {_noun(early)}s"
+    hint = f"add __syncthreads() {_gap(pairs)}"
+    hint += ", and another at the end of the loop's body" * bool(unguarded)
+    return explanation, hint + "; within one warp, as here, __syncwarp() is enough" * in_warps
+
+
+def _next_round(pairs: list[Pair]) -> Advice:
+    main = pairs[0]
+    last = max((pair.late for pair in pairs if pair.loop == main.loop), key=lambda t: t.pc)
+    place, line = statement_apart(last, main.early)
+    if re.match(r"\s*(}\s*)?while\b", line.text):
+        place = f"before line {main.early.line.line}"
+    else:
+        place = f"after {place}"
+    return (
+        f"No barrier separates the {_noun(main.late)} from the next round's {_noun(main.early)}",
+        f"add __syncthreads() {place}",
+    )
+
+
+def _barrier_missed(barrier: SourceLine) -> Advice:
+    return (
+        f"The barrier at line {barrier.line} does not come between these two threads",
+        "make sure that both threads wait at it, whichever way they go",
+    )
+
+
+_SPLIT = "read into a variable, call __syncthreads(), and only then write"
+
+
+def _read_while_written(read: Touch) -> Advice:
+    return f"One thread reads {read.element} while another writes it", _SPLIT
+
+
+def _rounds_overlap() -> Advice:
+    return (
+        "No barrier separates one round of the loop from the next",
+        "end each round with a __syncthreads() that every thread reaches; if threads also read "
+        f"what others write in the same round, {_SPLIT}",
+    )
+
+
+def _gap(pairs: list[Pair]) -> str:
+    """Where one barrier would separate as many of the pairs as it can."""
+    late = pairs[0].late
+    before = (p.early for p in pairs if p.early.pc < late.pc <= p.late.pc)
+    early = max((t for t in before if t.chain != late.chain), key=lambda t: t.pc)
+    (after, first), (until, second) = statement_apart(early, late), statement_apart(late, early)
+    indents = {len(line.text) - len(line.text.lstrip()) for line in (first, second)}
+    return f"after {after}, before {until}" + ", where every thread reaches it" * (len(indents) > 1)
