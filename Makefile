@@ -17,7 +17,7 @@ TIDY_FLAGS = -std=c11 -D_GNU_SOURCE -Icsrc -Ipython/smemlab/include '-DBINDINGS(
     $(shell $(BIN)/python -c 'import numpy, sysconfig; \
         print("-isystem", numpy.get_include(), "-isystem", sysconfig.get_path("include"))')
 
-.PHONY: demo test test-arm lint format bench build clean
+.PHONY: demo test test-arm lint format notebooks bench build clean
 
 demo: build
 	$(BIN)/python -m smemlab.examples.demo
@@ -45,6 +45,9 @@ format: $(VENV)/has-lint
 tidy/%: $(VENV)/has-lint
 	@echo clang-tidy $*
 	@$(BIN)/clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
+
+notebooks: $(VENV)/has-test build
+	$(BIN)/jupyter execute --inplace --NotebookClient.record_timing=False notebooks/*.ipynb
 
 bench: build $(PEERS)/intel $(PEERS)/pocl
 	$(BIN)/python benchmarks/run.py --peers $(PEERS) $(ARGS)

@@ -3,16 +3,22 @@
 import functools
 import hashlib
 import json
+import os
 import pickle
+import subprocess
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import smemlab
+from smemlab import _core
 from smemlab.image import Memo
 
 DATA = Path(__file__).parent / "data"
-WORKLOAD_FILE = Path(__file__).parents[1] / "benchmarks" / "kernels" / "classic.cu"
+ROOT = Path(__file__).parents[1]
+WORKLOAD_FILE = ROOT / "benchmarks" / "kernels" / "classic.cu"
+OTHER_LEVELS = sorted(set(_core.SIMD_LEVELS) - {_core.SIMD_LEVEL})
 
 
 @functools.cache
@@ -26,6 +32,18 @@ def without(launch, *optimisations):
     entry = copy.kernel._entry
     entry.programs = Memo(lambda build: entry.lower(build, optimisations))
     return copy
+
+
+def rerun_at(level, *tests):
+    """The SIMD level is chosen at import, so each needs a process of its own."""
+    command = [sys.executable, "-m", "pytest", "-q", *tests]
+    environment = os.environ | {"SMEMLAB_SIMD": level}
+    result = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
+
+
+def outline(report):
+    return [(f.kind, f.severity, f.variable, f.lines) for f in report.findings]
 
 
 def make_argument(index, spec):

@@ -20,8 +20,13 @@ def signature(function):
     return inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
 
 
+def describe(name, value):
+    return f"{name}{signature(value)}" if callable(value) and inspect.isroutine(value) else name
+
+
 def describe_class(name, cls):
-    bases = [base.__name__ for base in cls.__bases__ if issubclass(base, BaseException)]
+    ancestors = cls.__mro__[1:-2] if issubclass(cls, BaseException) else ()
+    bases = [base.__name__ for base in ancestors if not base.__name__.startswith("_")]
     yield f"{name}({', '.join(bases)})" if bases else name
     fields = (
         [field.name for field in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
@@ -29,8 +34,7 @@ def describe_class(name, cls):
     ours = (base for base in cls.__mro__ if base.__module__.startswith("smemlab"))
     members = {*fields, *(member for base in ours for member in vars(base))}
     for member in sorted(m for m in members if not m.startswith("_") or m in PROTOCOLS):
-        value = None if member in fields else getattr(cls, member)
-        yield f"{name}.{member}{signature(value) if inspect.isroutine(value) else ''}"
+        yield describe(f"{name}.{member}", None if member in fields else getattr(cls, member))
 
 
 @functools.cache
@@ -42,7 +46,7 @@ def public_names():
             if inspect.isclass(value):
                 lines += describe_class(name, value)
             else:
-                lines.append(f"{name}{signature(value) if inspect.isroutine(value) else ''}")
+                lines.append(describe(name, value))
     return lines
 
 

@@ -1,8 +1,8 @@
 /* Fuses multiplies into adds, as the assembler does with those that name no rounding mode. The
  * compiler leaves it many, such as `c - a * b`, and they show in a result's last bits.
  *
- * A product is fused if nothing but sums in its own basic block use it, negated or not. Of two such
- * products in one sum, the first is fused. */
+ * A product is fused if nothing but sums in its own basic block use it, negated or not; in any
+ * block, if a factor is a constant. Of two such products in one sum, the first is fused. */
 #include <stdio.h>
 #include <string.h>
 
@@ -19,7 +19,7 @@ typedef struct {
 typedef struct Product {
     const char *tail; /* of its spelling: ".f32", ".ftz.f32" */
     uint32_t block;
-    bool used_by_sum, used_otherwise;
+    bool by_constant, used_by_sum, used_otherwise;
     Slot factors[2]; /* as they were when it was made */
 } Product;
 
@@ -54,11 +54,12 @@ static Term *find_terms(Draft *draft) {
     Term *terms = NULL;
     for (uint32_t i = 0, block = 0; i < program->code.count; i++) {
         const Insn *insn = &program->code.items[i];
-        block += targets[i] || (i && has_target(insn - 1));
+        block += targets[i] || (i && (has_target(insn - 1) || is_assembled_as_call(insn - 1)));
         for (uint32_t s = 0; terms && s < insn->source_count; s++) {
             Term used = terms[insn->source[s]];
             if (!used.product) continue;
-            used.product->used_otherwise |= used.product->block != block;
+            used.product->used_otherwise |=
+                used.product->block != block && !used.product->by_constant;
             note_use(terms, definitions, insn, used);
         }
         const char *tail = plain_tail(insn, "mul.");
@@ -66,6 +67,8 @@ static Term *find_terms(Draft *draft) {
         if (!terms) terms = NEW_ARRAY(draft->scratch, Term, program->slots.count);
         Product *product = terms[insn->dest[0]].product = NEW(draft->scratch, Product);
         *product = (Product){.tail = tail, .block = block};
+        for (int s = 0; s < 2; s++)
+            product->by_constant |= slot_info(draft, insn->source[s])->fixed.kind == FIXED_NUMBER;
     }
     return terms;
 }

@@ -52,6 +52,9 @@ bool *useful_registers(const Draft *draft);
 /* For each instruction, whether a branch leads to it. */
 bool *branch_targets(const Draft *draft);
 
+/* Whether ptxas calls a routine of its own for it, which ends a basic block. */
+bool is_assembled_as_call(const Insn *insn);
+
 /* The passes, in their order: lower.c. */
 void translate_kernel(Draft *draft);
 void save_across_recursion(Draft *draft);

@@ -27,11 +27,27 @@ static void keep_code(Draft *draft) {
 }
 
 static void (*const passes[])(Draft *) = {
-    place_shared_variables, translate_kernel,  save_across_recursion, order_blocks,
-    define_undefined,       contract_products, trace_origins,         propagate_copies,
-    keep_bases, merge_shared_accesses,  find_polling,      remove_dead_code,      hoist_invariants,
-    fuse_indexing,          coalesce_moves,    find_plain_barriers,   find_repeatable,
-    number_accesses,        find_loans,        assign_slots,          keep_code,
+    place_shared_variables,
+    translate_kernel,
+    save_across_recursion,
+    order_blocks,
+    define_undefined,
+    contract_products,
+    trace_origins,
+    propagate_copies,
+    keep_bases,
+    merge_shared_accesses,
+    find_polling,
+    remove_dead_code,
+    hoist_invariants,
+    fuse_indexing,
+    coalesce_moves,
+    find_plain_barriers,
+    find_repeatable,
+    number_accesses,
+    find_loans,
+    assign_slots,
+    keep_code,
 };
 
 typedef struct {

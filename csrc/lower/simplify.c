@@ -1,5 +1,5 @@
-/* Takes out what a debug build spends most of its instructions on: copies, arithmetic on
- * constants, and results that nothing uses. No access that a user wrote is touched. */
+/* Takes out what a debug build spends most of its instructions on: copies, and arithmetic on
+ * constants. No access that a user wrote is touched. */
 #include "lower/emit.h"
 
 typedef struct {
@@ -73,39 +73,4 @@ void propagate_copies(Draft *draft) {
         if (insn->opcode == OP_BRANCH && optimising(draft, OPTIMISE(copies)))
             absorb_negation(&copies, insn);
     }
-}
-
-static bool is_needed(const Insn *insn, const bool *useful) {
-    bool has_effect = !is_pure(insn) && insn->opcode != OP_UNDEFINED && insn->opcode != OP_CLOCK;
-    return has_effect || useful[insn->dest[0]];
-}
-
-bool *useful_registers(const Draft *draft) {
-    const Program *program = draft->program;
-    bool *useful = NEW_ARRAY(draft->scratch, bool, program->slots.count);
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (uint32_t i = program->code.count; i-- > 0;) {
-            const Insn *insn = &program->code.items[i];
-            if (!is_needed(insn, useful)) continue;
-            for (uint32_t s = 0; s < insn->source_count; s++) {
-                changed |= !useful[insn->source[s]];
-                useful[insn->source[s]] = true;
-            }
-        }
-    }
-    return useful;
-}
-
-void remove_dead_code(Draft *draft) {
-    if (!optimising(draft, OPTIMISE(dead_code))) return;
-    const bool *useful = useful_registers(draft);
-    Rewrite rewrite = rewrite_begin(draft);
-    for (uint32_t i = 0; i < rewrite.count; i++) {
-        Insn insn = *rewrite_at(draft, &rewrite, i);
-        if (insn.opcode == OP_WARP && insn.dest_count == 2 && !useful[insn.dest[1]])
-            insn.dest_count = 1;
-        if (is_needed(&insn, useful)) emit(draft, insn);
-    }
-    rewrite_end(draft, &rewrite);
 }

@@ -1,5 +1,19 @@
-/* Facts about instructions that help the engine choose how to run them. */
+/* Facts about instructions that help the passes and the engine choose how to treat them. */
+#include <string.h>
+
 #include "lower/draft.h"
+
+bool is_assembled_as_call(const Insn *insn) {
+    if (insn->opcode != OP_COMPUTE) return false;
+    const Operation *operation = insn->operation;
+    const char *spelling = operation->spelling;
+    bool is_float = ptx_type_kind(operation->result) == KIND_FLOAT;
+    bool is_wide = ptx_type_bytes(operation->result) == 8;
+    if (!strncmp(spelling, "div.", 4) || !strncmp(spelling, "rem.", 4))
+        return is_float ? spelling[4] == 'r' : is_wide;
+    return !strncmp(spelling, "sqrt.r", 6) || !strncmp(spelling, "rcp.r", 5) ||
+           !strcmp(spelling, "rsqrt.approx.f64");
+}
 
 /* Whether it reads what another thread may be about to change. */
 static bool observes_others(const Insn *insn) {

@@ -58,7 +58,7 @@ void aliasing_access(Aliasing *aliasing, const Access *access) {
     const Insn *insn = access->step.insn;
     const PtxVariable *view = view_of(program, insn);
     if (access->space != SPACE_SHARED || !view) return;
-    EACH_LANE(lane, &access->step.lanes) {
+    EACH_LANE (lane, &access->step.lanes) {
         uint32_t offset = (uint32_t)lane_offset(access, lane);
         ViewStores *bytes = &aliasing->bytes[offset - dynamic_start(program)];
         if (insn->opcode != OP_STORE) check_read(aliasing, access, lane, bytes);

@@ -10,8 +10,8 @@ static uint32_t bank_of(int32_t offset) {
 static void find_rivals(const WarpAccess *access, BankCost cost, uint32_t *first,
                         uint32_t *second) {
     *first = *second = (uint32_t)__builtin_ctz(access->lanes);
-    EACH_BIT(a, access->lanes)
-        EACH_BIT(b, access->lanes) {
+    EACH_BIT (a, access->lanes)
+        EACH_BIT (b, access->lanes) {
             int32_t one = access->offsets[a], other = access->offsets[b];
             if (a / cost.group_lanes != b / cost.group_lanes || one / 4 == other / 4 ||
                 bank_of(one) != bank_of(other))
@@ -26,7 +26,7 @@ static void check_warp(Inspection *inspection, BankRule rule, const Step *step, 
     const Insn *insn = step->insn;
     int32_t offsets[WARP_LANES] = {0};
     WarpAccess access = {.offsets = offsets, .is_load = true};
-    EACH_BIT(lane, step->lanes.warp[warp]) {
+    EACH_BIT (lane, step->lanes.warp[warp]) {
         uint32_t in_group = warp * WARP_LANES + lane;
         uint64_t offset = group_read(step->group, insn->source[0], in_group) - SHARED_WINDOW;
         uint64_t width = group_read(step->group, insn->source[1], in_group);
@@ -57,5 +57,5 @@ static void check_warp(Inspection *inspection, BankRule rule, const Step *step, 
 }
 
 void check_banks(Inspection *inspection, BankRule rule, const Step *step) {
-    EACH_BIT(warp, mask_warps(&step->lanes)) check_warp(inspection, rule, step, warp);
+    EACH_BIT (warp, mask_warps(&step->lanes)) check_warp(inspection, rule, step, warp);
 }

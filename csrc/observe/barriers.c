@@ -55,7 +55,8 @@ void barriers_ran(Barriers *barriers, const Step *step, const Insn *end) {
     Stretch *stretch = index ? &barriers->stretches[index - 1] : add_stretch(barriers, span);
     if (!stretch) return;
     Mask again = threads_among(&stretch->once, step);
-    threads_set_window(&stretch->twice, step, mask_or(threads_window(&stretch->twice, step), again));
+    threads_set_window(&stretch->twice, step,
+                       mask_or(threads_window(&stretch->twice, step), again));
     threads_add(&stretch->once, step);
 }
 
@@ -78,7 +79,8 @@ static void report(Barriers *barriers, const char *kind, const Position *positio
                    uint32_t count) {
     const Inspection *inspection = barriers->inspection;
     Sighting sighting = {.kind = kind, .count = 1, .positions = positions, .position_count = count};
-    sighting.at = touch_of_thread(inspection, positions[0].insn, threads_first(&positions[0].threads));
+    sighting.at =
+        touch_of_thread(inspection, positions[0].insn, threads_first(&positions[0].threads));
     sighting.other =
         touch_of_thread(inspection, positions[1].insn, threads_first(&positions[1].threads));
     sightings_add(&barriers->inspection->sightings, &sighting);

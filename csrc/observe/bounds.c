@@ -110,7 +110,8 @@ static void report(Bounds *bounds, const char *kind, const Access *access, const
     Sighting sighting = {.kind = kind, .count = mask_count(lanes), .reach = INT64_MIN};
     sighting.at = touch_of_lane(bounds->inspection, access, mask_next(lanes, 0));
     sighting.at.indexed = array_indexed(bounds->inspection, access, mask_next(lanes, 0));
-    EACH_LANE(lane, lanes)
+    if (sighting.at.indexed) sighting.variant = sighting.at.indexed->offset + 1;
+    EACH_LANE (lane, lanes)
         sighting.reach =
             MAX(sighting.reach, lane_offset(access, lane) + access_width(access->step.insn));
     if (access->region) sighting.reach += (int64_t)access->region->address;
@@ -120,7 +121,7 @@ static void report(Bounds *bounds, const char *kind, const Access *access, const
 static Mask check_heap(Bounds *bounds, const Access *access, const Mask *lanes) {
     const Region *heap = access->region;
     Mask outside = {0}, freed = {0};
-    EACH_LANE(lane, lanes) {
+    EACH_LANE (lane, lanes) {
         uint64_t address = heap->address + (uint64_t)lane_offset(access, lane);
         if (heap_holds(heap, address, access_width(access->step.insn))) continue;
         mask_add(heap_allocation_near(heap, address).freed ? &freed : &outside, lane);
@@ -143,7 +144,7 @@ Mask bounds_check(Bounds *bounds, const Access *access, const Mask *excused) {
     }
     if (ends_hold(&extent, access, &lanes)) return outside;
     uint32_t width = access_width(insn);
-    EACH_LANE(lane, &lanes) {
+    EACH_LANE (lane, &lanes) {
         int64_t offset = lane_offset(access, lane);
         if (holds(&extent, offset, offset + width)) continue;
         extent = extent_for(bounds, access, lane);
@@ -173,7 +174,7 @@ void bounds_refused(Bounds *bounds, const Fault *fault, const Step *step, const 
     sighting.at = touch_at(bounds->inspection, step->insn, step->first_thread + first, fault->space,
                            refused_address(bounds, fault, step, first));
     sighting.reach = INT64_MIN;
-    EACH_LANE(lane, &lanes) {
+    EACH_LANE (lane, &lanes) {
         uint64_t end = refused_address(bounds, fault, step, lane) + access_width(step->insn);
         sighting.reach = MAX(sighting.reach, (int64_t)end);
     }
@@ -194,7 +195,7 @@ static bool add_piece(Inspection *inspection, Piece piece) {
 void bounds_carve(Bounds *bounds, const Step *step) {
     Inspection *inspection = bounds->inspection;
     const Insn *insn = step->insn;
-    EACH_LANE(lane, &step->lanes) {
+    EACH_LANE (lane, &step->lanes) {
         uint64_t start = group_read(step->group, insn->source[0], lane) - SHARED_WINDOW;
         uint64_t size = group_read(step->group, insn->source[1], lane);
         if (start > LIMIT_SHARED_BYTES) continue; /* an earlier piece has been reported */

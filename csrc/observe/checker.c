@@ -155,9 +155,7 @@ Watcher *checker_new(const CheckOptions *options) {
     Checker *self = calloc(1, sizeof *self);
     if (!self) return NULL;
     self->options = *options;
-    self->watcher = (Watcher){.begin = begin,
-                              .observer = observer,
-                              .report = report,
-                              .free = free_checker};
+    self->watcher =
+        (Watcher){.begin = begin, .observer = observer, .report = report, .free = free_checker};
     return &self->watcher;
 }

@@ -25,7 +25,8 @@ Sighting fault_sighting(const Fault *fault) {
     if (fault->kind <= FAULT_READ_ONLY) {
         sighting.at.space = fault->space;
         sighting.at.address = fault->address;
-        sighting.reach = (int64_t)(fault->address + (is_access(fault->insn) ? access_width(fault->insn) : 1));
+        sighting.reach =
+            (int64_t)(fault->address + (is_access(fault->insn) ? access_width(fault->insn) : 1));
     } else if (fault->kind == FAULT_ASSERT || fault->kind == FAULT_UNSUPPORTED) {
         sighting.text = fault->text;
     } else if (fault->kind == FAULT_DEADLOCK) {

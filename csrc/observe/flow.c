@@ -49,8 +49,8 @@ static bool has_effect(const Program *program, uint32_t pc, uint32_t branch) {
         const Origin *origin = origin_of(program, insn);
         return !insn->memory.is_plumbing && (origin->kind != ORIGIN_LOCAL || origin->is_declared);
     }
-    return !is_pure(insn) && insn->opcode != OP_LOAD &&
-           insn->opcode != OP_UNDEFINED && !is_annotation(insn);
+    return !is_pure(insn) && insn->opcode != OP_LOAD && insn->opcode != OP_UNDEFINED &&
+           !is_annotation(insn);
 }
 
 static void survey_arms(const Program *program, uint32_t branch, uint64_t *reached,
@@ -126,7 +126,8 @@ static bool is_written_before(const Program *program, const Insn *insn, LoopEnd 
     for (uint32_t at = insn->site; at; at = program->sites.items[at].caller) {
         const Site *site = &program->sites.items[at];
         if (site->caller == end.caller)
-            return at == insn->site ? insn->ptx_line <= end.ptx_line : site->source.line <= end.line;
+            return at == insn->site ? insn->ptx_line <= end.ptx_line
+                                    : site->source.line <= end.line;
     }
     return false;
 }

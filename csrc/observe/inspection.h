@@ -91,7 +91,8 @@ static inline bool threads_any(const ThreadSet *set) {
 
 static inline ThreadSet threads_common(const ThreadSet *a, const ThreadSet *b) {
     ThreadSet common;
-    for (int warp = 0; warp < BLOCK_WARPS; warp++) common.warp[warp] = a->warp[warp] & b->warp[warp];
+    for (int warp = 0; warp < BLOCK_WARPS; warp++)
+        common.warp[warp] = a->warp[warp] & b->warp[warp];
     return common;
 }
 

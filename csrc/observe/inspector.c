@@ -71,7 +71,8 @@ static void on_access(Observer *observer, const Access *access) {
 static void on_atomic(Observer *observer, const Access *access, uint32_t lane, uint64_t before,
                       uint64_t after) {
     Inspector *self = (Inspector *)observer;
-    if (!mask_has(&self->hidden, lane)) self->races->atomic(self->races, access, lane, before, after);
+    if (!mask_has(&self->hidden, lane))
+        self->races->atomic(self->races, access, lane, before, after);
 }
 
 static void on_fence(Observer *observer, const Step *step) {

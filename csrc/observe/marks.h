@@ -42,7 +42,7 @@ typedef struct {
     SlotMarks **slots; /* each made when first needed */
     bool *in_use;      /* some thread has a mark in this slot */
     uint32_t count;
-    uint32_t used;     /* how many slots are */
+    uint32_t used; /* how many slots are */
 } RegisterMarks;
 
 void registers_init(RegisterMarks *registers, Inspection *inspection);

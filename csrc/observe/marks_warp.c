@@ -23,8 +23,8 @@ static Mark new_mark(const Round *round, uint32_t lane, CauseKind kind) {
 
 static Mark shuffled(const RegisterMarks *registers, const Round *round, uint32_t lane) {
     const Exchange *exchange = round->exchange;
-    Mark choice = registers_get(registers, exchange->insns[lane]->source[2],
-                                round->first_thread + lane);
+    Mark choice =
+        registers_get(registers, exchange->insns[lane]->source[2], round->first_thread + lane);
     if (choice.bits & UINT32_MAX) return (Mark){ALL_BITS, choice.cause};
     uint32_t source = exchange->sources[lane];
     bool took_part = (exchange->lanes & exchange->masks[lane]) >> source & 1;
@@ -35,7 +35,7 @@ static Mark shuffled(const RegisterMarks *registers, const Round *round, uint32_
 static bool vote_is_settled(const Round *round, uint32_t voters, WarpKind kind) {
     const Exchange *exchange = round->exchange;
     if (kind != WARP_VOTE_ALL && kind != WARP_VOTE_ANY) return false;
-    EACH_BIT(lane, voters & ~round->marked) {
+    EACH_BIT (lane, voters & ~round->marked) {
         Slot vote = exchange->insns[lane]->source[1];
         if (group_read(exchange->group, vote, round->first_lane + lane) == (kind == WARP_VOTE_ANY))
             return true;
@@ -62,14 +62,14 @@ void registers_exchange(RegisterMarks *registers, const Exchange *exchange) {
     Round round = {exchange, registers->inspection->program,
                    .first_thread = exchange->first_thread + exchange->warp * WARP_LANES,
                    .first_lane = exchange->warp * WARP_LANES};
-    EACH_BIT(lane, exchange->lanes) {
+    EACH_BIT (lane, exchange->lanes) {
         const Insn *insn = exchange->insns[lane];
         if (insn->warp.kind == WARP_SYNC) continue;
         Mark *given = &round.given[lane];
         *given = registers_get(registers, insn->source[1], round.first_thread + lane);
         round.marked |= (uint32_t) !!given->bits << lane;
     }
-    EACH_BIT(lane, exchange->lanes) {
+    EACH_BIT (lane, exchange->lanes) {
         const Insn *insn = exchange->insns[lane];
         Mark mark = !(exchange->masks[lane] >> lane & 1) ? new_mark(&round, lane, CAUSE_KNOWN_FAULT)
                     : is_shuffle(insn)                   ? shuffled(registers, &round, lane)

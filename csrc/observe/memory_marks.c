@@ -86,7 +86,7 @@ ALWAYS_INLINE bool visit_lanes(uint8_t *shadow, const Access *access, size_t wid
             continue;
         }
         if (repeats >> chunk & 1) lanes &= 0 - lanes;
-        EACH_BIT(lane, lanes) equal &= visit(shadow + start + offsets[lane], width, value, fill);
+        EACH_BIT (lane, lanes) equal &= visit(shadow + start + offsets[lane], width, value, fill);
     }
     return equal;
 }
@@ -183,7 +183,7 @@ static void define_local(MemoryMarks *memory, const Access *access) {
         }
         return;
     }
-    EACH_LANE(lane, &step->lanes) {
+    EACH_LANE (lane, &step->lanes) {
         Cause at = {lane_offset(access, lane), .thread = (uint16_t)(step->first_thread + lane),
                     .space = SPACE_LOCAL};
         for (uint32_t done = 0; done < width; done += WORD, at.address += WORD)

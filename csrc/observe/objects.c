@@ -187,7 +187,8 @@ void json_object_touched(Text *out, const Launch *launch, const Program *program
         json_uint(out, "frame_offset", object.origin->frame_offset);
     if (object.origin && object.origin->kind == ORIGIN_PIECE)
         json_site(out, "site", program, &(Insn){.site = object.origin->site});
-    if (touch->space == SPACE_SHARED) json_string(out, "occupant", occupant(program, touch->address));
+    if (touch->space == SPACE_SHARED)
+        json_string(out, "occupant", occupant(program, touch->address));
     json_end_object(out);
     json_int(out, "offset", (int64_t)(touch->address - object.base));
 }

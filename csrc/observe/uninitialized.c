@@ -48,17 +48,16 @@ static void settle_uses(Uninitialized *checker) {
     for (uint32_t i = 0; i < uses->count && !uses->failed; i++) {
         Sighting use = uses->items[i];
         const Touch *load = &use.other;
-        bool late = load->space == SPACE_GLOBAL ||
-                    (load->space == SPACE_SHARED &&
-                     memory_was_ever_defined(&checker->memory, load->address,
-                                             load->insn->memory.bytes));
+        bool late =
+            load->space == SPACE_GLOBAL ||
+            (load->space == SPACE_SHARED &&
+             memory_was_ever_defined(&checker->memory, load->address, load->insn->memory.bytes));
         use.variant = hash_mix(place_in_struct(&use.at) * 2 + late, (uint8_t)use.text[0]);
         use.facts[3] = (Fact){"written_late", late};
         use.blocks = 0;
         sightings_add(&checker->inspection->sightings, &use);
         /* Blocks are counted for each variant apart, so one more sighting counts them all. */
-        sightings_add(&checker->inspection->sightings,
-                      &(Sighting){"extent", .at = use.other});
+        sightings_add(&checker->inspection->sightings, &(Sighting){"extent", .at = use.other});
     }
     checker->inspection->out_of_memory |= uses->failed;
     sightings_clear(uses);
@@ -81,7 +80,8 @@ static void report(Uninitialized *checker, const char *use, Touch at, Mark mark,
         .kind = kinds[cause->kind],
         .variant = hash_mix(hash_mix(cause->address, place_in_struct(&at)), (uint8_t)use[0]),
         .at = at,
-        .other = touch_at(inspection, &code[cause->pc], cause->thread, cause->space, cause->address),
+        .other =
+            touch_at(inspection, &code[cause->pc], cause->thread, cause->space, cause->address),
         .facts = {cause->kind == CAUSE_SHUFFLE ? (Fact){"source_lane", (int64_t)cause->address}
                                                : (Fact){"bits", (int64_t)mark.bits},
                   {"steered_start", steered.start},
@@ -102,7 +102,7 @@ static Mask undefined_in(const Uninitialized *checker, const Step *step, Slot sl
     Mask marked = registers_marked(&checker->registers, slot, step), undefined = {0};
     if (!mask_any(marked)) return marked;
     uint64_t bits = class_bits[checker->inspection->program->slots.items[slot].class];
-    EACH_LANE(lane, &marked)
+    EACH_LANE (lane, &marked)
         if (registers_get(&checker->registers, slot, step->first_thread + lane).bits & bits)
             mask_add(&undefined, lane);
     return undefined;
@@ -110,7 +110,7 @@ static Mask undefined_in(const Uninitialized *checker, const Step *step, Slot sl
 
 static void report_lanes(Uninitialized *checker, const char *use, const Step *step, Slot slot,
                          const Mask *lanes, Span steered) {
-    EACH_LANE(lane, lanes) {
+    EACH_LANE (lane, lanes) {
         uint32_t thread = step->first_thread + lane;
         report(checker, use, touch_of_thread(checker->inspection, step->insn, thread),
                registers_get(&checker->registers, slot, thread), steered);
@@ -140,7 +140,7 @@ static void step_branch(Uninitialized *checker, const Step *step) {
     } else if (choice->has_effects) {
         report_lanes(checker, "branch", step, condition, &lanes, choice->steered);
     } else {
-        EACH_LANE(lane, &lanes) {
+        EACH_LANE (lane, &lanes) {
             uint32_t thread = step->first_thread + lane;
             Cause *cause = &checker->choosing_by[thread];
             *cause = registers_get(&checker->registers, condition, thread).cause;
@@ -155,7 +155,7 @@ static void step_branch(Uninitialized *checker, const Step *step) {
 static void finish_choices(Uninitialized *checker, const Step *step) {
     uint32_t pc = pc_of(checker->inspection->program, step->insn);
     Mask lanes = threads_among(&checker->choosing, step);
-    EACH_LANE(lane, &lanes) {
+    EACH_LANE (lane, &lanes) {
         uint32_t thread = step->first_thread + lane;
         const Choice *choice = checker->choosing_in[thread];
         if (pc < choice->steered.end) continue;
@@ -209,7 +209,7 @@ void uninitialized_step(Uninitialized *checker, const Step *step) {
 void uninitialized_mark_results(Uninitialized *checker, const Step *step, CauseKind kind) {
     const Insn *insn = step->insn;
     Mark mark = {ALL_BITS, {.pc = pc_of(checker->inspection->program, insn), .kind = kind}};
-    EACH_LANE(lane, &step->lanes) {
+    EACH_LANE (lane, &step->lanes) {
         mark.cause.thread = (uint16_t)(step->first_thread + lane);
         for (uint32_t i = 0; i < insn->dest_count; i++)
             registers_set(&checker->registers, insn->dest[i], mark.cause.thread, mark);
@@ -234,7 +234,8 @@ static Mark mark_at(const Uninitialized *checker, const Access *access, const ui
     Mark mark = {0, at};
     if (!written) mark = memory_read_mark(&checker->memory, at, memory->bytes);
     for (uint32_t i = 0; written && i < memory->bytes; i++)
-        if (!written[at.address - access->region->address + i]) mark.bits |= UINT64_C(0xFF) << 8 * i;
+        if (!written[at.address - access->region->address + i])
+            mark.bits |= UINT64_C(0xFF) << 8 * i;
     if (memory->is_signed && mark.bits >> (8 * memory->bytes - 1) & 1)
         mark.bits |= ~low_bytes(memory->bytes);
     return mark;
@@ -242,7 +243,7 @@ static Mark mark_at(const Uninitialized *checker, const Access *access, const ui
 
 static void load_marks(Uninitialized *checker, const Access *access, const uint8_t *written) {
     const Insn *insn = access->step.insn;
-    EACH_LANE(lane, &access->step.lanes)
+    EACH_LANE (lane, &access->step.lanes)
         for (uint32_t i = 0; i < insn->dest_count; i++) {
             Cause at = place_of(checker, access, lane, i);
             registers_set(&checker->registers, insn->dest[i], at.thread,
@@ -255,7 +256,8 @@ static Mask lanes_storing_marks(const Uninitialized *checker, const Step *step) 
     if (step->insn->opcode == OP_LOAD) return (Mask){0};
     Mask marked = checker->choosing_count ? threads_among(&checker->choosing, step) : (Mask){0};
     for (uint32_t i = 1; checker->registers.used && i < step->insn->source_count; i++)
-        marked = mask_or(marked, registers_marked(&checker->registers, step->insn->source[i], step));
+        marked =
+            mask_or(marked, registers_marked(&checker->registers, step->insn->source[i], step));
     return marked;
 }
 
@@ -271,7 +273,7 @@ static Mark mark_stored(const Uninitialized *checker, const Insn *insn, uint32_t
 static void report_stored(Uninitialized *checker, const char *use, const Access *access,
                           const Mask *lanes) {
     const Insn *insn = access->step.insn;
-    EACH_LANE(lane, lanes)
+    EACH_LANE (lane, lanes)
         for (uint32_t i = 0; i + 1 < insn->source_count; i++) {
             Cause at = place_of(checker, access, lane, insn->opcode == OP_STORE ? i : 0);
             Mark mark = mark_stored(checker, insn, i, at.thread);
@@ -315,7 +317,7 @@ static void store(Uninitialized *checker, const Access *access) {
     }
     if (access->space == SPACE_LOCAL && flow_feeds_printf(checker->inspection->program, insn))
         report_stored(checker, "print", access, &marked);
-    EACH_LANE(lane, &access->step.lanes)
+    EACH_LANE (lane, &access->step.lanes)
         for (uint32_t i = 0; i < insn->memory.count; i++) {
             Cause at = place_of(checker, access, lane, i);
             memory_write_mark(&checker->memory, at, insn->memory.bytes,
@@ -326,7 +328,7 @@ static void store(Uninitialized *checker, const Access *access) {
 static void update(Uninitialized *checker, const Access *access) {
     const Step *step = &access->step;
     const Insn *insn = step->insn;
-    EACH_LANE(lane, &step->lanes) {
+    EACH_LANE (lane, &step->lanes) {
         Cause at = place_of(checker, access, lane, 0);
         Mark old = mark_at(checker, access, NULL, at);
         Mark operand = mark_stored(checker, insn, 0, at.thread);

@@ -15,6 +15,9 @@ OPENMP: bool
 OPTIMISATIONS: tuple[str, ...]
 
 def default_workers() -> int: ...
+def checker(device: str, blocks: int, /) -> object:
+    """A watcher for one launch, which checks so many blocks, or all for 0."""
+
 def tracer(block: int, accesses: int, phases: int, /) -> object:
     """A watcher for one launch, which logs one block up to these caps: see csrc/observe/trace.h."""
 

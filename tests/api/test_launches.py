@@ -140,7 +140,9 @@ class TestLimits:
         kernel, a = smemlab.compile(SOURCE)["staged"], ints()
         launch = kernel[1, 1, 102_400]
         assert kernel.max_dynamic_shared_bytes == 48 * 1024 - 1024
-        with pytest.raises(smemlab.LaunchError, match=r"103,?424.*49,?152.*max_dynamic_shared_bytes"):
+        with pytest.raises(
+            smemlab.LaunchError, match=r"103,?424.*49,?152.*max_dynamic_shared_bytes"
+        ):
             launch.run(a, 0)
         kernel.max_dynamic_shared_bytes = 102_400
         launch.run(a, 25_600 - 256)

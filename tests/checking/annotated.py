@@ -16,9 +16,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 import cases
+import numpy as np
 
 FOLDER = cases.DATA / "findings"
 DTYPES = {"int": "i4", "unsigned int": "u4", "float": "f4", "double": "f8"}

@@ -2,9 +2,8 @@
 
 import functools
 
-import pytest
-
 import cases
+import pytest
 
 
 @functools.cache
@@ -12,10 +11,6 @@ def checked(name):
     case = cases.BY_NAME[name]
     arguments = case.arguments()
     return case.launch().check(*arguments, workers=1, timeout=20), arguments
-
-
-def outline(report):
-    return [(f.kind, f.severity, f.variable, f.lines) for f in report.findings]
 
 
 @pytest.mark.parametrize("case", cases.BUGGY, ids=repr)
@@ -43,13 +38,13 @@ def test_a_correct_kernel_passes_and_gives_the_gpu_s_bytes(case):
 def test_findings_are_the_same_on_any_number_of_workers(case):
     for workers in (2, 3):
         report = case.launch().check(*case.arguments(), workers=workers, timeout=20)
-        assert outline(report) == outline(checked(case.name)[0])
+        assert cases.outline(report) == cases.outline(checked(case.name)[0])
 
 
 ADVICE = {
     "reverse_no_barrier": "after line 7, before line 8",
     "matmul_one_barrier": "after the loop at line 15",
-    "block_sum_reused": "after the call at line 19",
+    "block_sum_reused": "at line 11, read into a variable",
     "extern_arrays_alias": "keys and weights are one memory",
     "volatile_warp_reduce": "unsafe since Volta",
     "scan_in_place": "read into a variable",

@@ -3,10 +3,9 @@
 import json
 import pickle
 
+import cases
 import numpy as np
 import pytest
-
-import cases
 import smemlab
 from smemlab.checking import merge_reports
 

@@ -2,10 +2,9 @@
 
 import signal
 
+import cases
 import numpy as np
 import pytest
-
-import cases
 import smemlab
 
 either_way = pytest.mark.parametrize("how", ["run", "__call__"])
@@ -80,7 +79,7 @@ def test_a_timeout_says_where_the_threads_were(how):
 @either_way
 def test_waiting_for_a_later_block_is_called_unsupported(how):
     launch = getattr(kernel("waits_for_the_last_block")[5000, 1], how)
-    with pytest.raises(smemlab.Timeout, match="has not started. That is not supported"):
+    with pytest.raises(smemlab.Timeout, match=r"has not started\. That is not supported"):
         launch(np.zeros(1, np.int32), timeout=0.2)
 
 

@@ -89,7 +89,9 @@ def run_page(page):
         if block.options.keys() & {"gpu", "fragment"}:
             continue
         if "file" in block.options:
-            Path(block.options["file"]).write_text(block.code, "utf-8")
+            file = Path(block.options["file"])
+            file.parent.mkdir(exist_ok=True)
+            file.write_text(block.code, "utf-8")
         elif block.language == "python":
             run_python(block, namespace, page)
         elif block.language == "console":

@@ -2,7 +2,6 @@
 
 import os
 
-import cases
 import smemlab
 from races import generated
 from smemlab import _core

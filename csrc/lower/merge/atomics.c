@@ -15,7 +15,6 @@ bool is_aggregated(const Knowledge *known, uint32_t at) {
     bool adds = insn->memory.atomic == ATOMIC_ADD_INTEGER;
     if (insn->memory.issued.manner != MANNER_ATOMIC) return false;
     if (!operands[0].varies) return adds || insn->memory.atomic == ATOMIC_COMBINE;
-    return adds && is_number(operands[1]) && operands[1].offset == 1 &&
-           !known->used_dests[at] && known->draft->program->module->target >= 80;
+    return adds && is_number(operands[1]) && operands[1].offset == 1 && !known->used_dests[at] &&
+           known->draft->program->module->target >= 80;
 }
-

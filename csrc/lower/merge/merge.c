@@ -46,20 +46,9 @@ static bool is_plain(const Insn *insn) {
     return insn->opcode != OP_ATOMIC && insn->memory.order == ORDER_WEAK && !insn->memory.copy;
 }
 
-/* For these ptxas calls a routine of its own, and no access moves past a call. */
-static bool is_library_call(const Operation *operation) {
-    const char *spelling = operation->spelling;
-    bool is_float = ptx_type_kind(operation->result) == KIND_FLOAT;
-    bool is_wide = ptx_type_bytes(operation->result) == 8;
-    if (!strncmp(spelling, "div.", 4) || !strncmp(spelling, "rem.", 4))
-        return is_float ? spelling[4] == 'r' : is_wide;
-    return !strncmp(spelling, "sqrt.r", 6) || !strncmp(spelling, "rcp.r", 5) ||
-           !strcmp(spelling, "rsqrt.approx.f64");
-}
-
 /* Whether no access moves past it. */
 static bool is_wall(const Insn *insn) {
-    if (is_pure(insn)) return insn->opcode == OP_COMPUTE && is_library_call(insn->operation);
+    if (is_pure(insn)) return is_assembled_as_call(insn);
     if (is_access(insn)) return insn->memory.order >= ORDER_ACQUIRE;
     if (insn->opcode == OP_WARP) return insn->warp.kind == WARP_SYNC;
     return insn->opcode == OP_BARRIER || insn->opcode == OP_FENCE || insn->opcode == OP_SLEEP ||
@@ -114,10 +103,12 @@ static bool was_just_stored(const Merger *merger, uint32_t at, Value address, co
 /* Whether it needs two-byte operands extended with zeros, which only a load of their own does. */
 static bool takes_words(const Draft *draft, const Insn *insn) {
     const Operation *operation = insn->operation;
-    bool packs = is_spelled(insn, "and.b32") && slot_info(draft, insn->source[1])->fixed.value == UINT16_MAX;
+    bool packs =
+        is_spelled(insn, "and.b32") && slot_info(draft, insn->source[1])->fixed.value == UINT16_MAX;
     if (ptx_type_bytes(operation->sources[0]) > 2) return !packs;
     if (ptx_type_bytes(operation->result) <= 2) return false;
-    return operation->sources[0] == (ptx_type_kind(operation->result) == KIND_FLOAT ? TYPE_BF16 : TYPE_U16);
+    return operation->sources[0] ==
+           (ptx_type_kind(operation->result) == KIND_FLOAT ? TYPE_BF16 : TYPE_U16);
 }
 
 static const bool *extended_registers(const Draft *draft) {
@@ -244,7 +235,10 @@ static void try_to_merge(Merger *merger, Piece *leader, const Piece *end, uint32
             used |= ((1U << piece->bytes) - 1) << (uint32_t)piece->offset % width;
     /* To save a request, ptxas loads a fourth piece that nothing needs. */
     Insn *insn = &merger->code[leader->insn];
-    uint32_t spare = insn->opcode == OP_LOAD && (width == WIDEST_ACCESS || width == 4U * leader->bytes) ? width / 4 : 0;
+    uint32_t spare =
+        insn->opcode == OP_LOAD && (width == WIDEST_ACCESS || width == 4U * leader->bytes)
+            ? width / 4
+            : 0;
     if ((uint32_t)__builtin_popcount(used) + spare < width) return;
     for (Piece *piece = leader; piece < end; piece++)
         if (can_join(merger, leader, piece, width)) piece->is_issued = true;
@@ -280,7 +274,8 @@ static void merge_rounds(Merger *merger, uint32_t at, uint32_t together) {
     uint32_t stride = issued->width, start = (uint32_t)first.offset + (uint32_t)issued->shift;
     if (!stride || llabs(first.step) != stride) return;
     if (first.step < 0) start += stride;
-    uint8_t width = MIN(align_of_number(first.align | start | together * stride), widest_for(merger, insn, stride));
+    uint8_t width = MIN(align_of_number(first.align | start | together * stride),
+                        widest_for(merger, insn, stride));
     if (width <= stride) return;
     issued->width = width;
     issued->pieces = (uint8_t)((1U << width / access_width(insn)) - 1);

@@ -143,7 +143,8 @@ static bool hides_alignment(const Scan *scan, const Insn *insn, const Value *in)
     Slot negated = insn->source[subtracts];
     const Uses *uses = &scan->uses[negated];
     bool fuses = is_product(scan, negated) && (uses->all == 1 || uses->all == uses->subtractions);
-    return in[subtracts].symbol && (!fuses || (subtracts && is_lone_product(scan, insn->source[0])));
+    return in[subtracts].symbol &&
+           (!fuses || (subtracts && is_lone_product(scan, insn->source[0])));
 }
 
 /* A number that is added to a product vanishes into one multiply-add with it. Of that number ptxas
@@ -152,9 +153,11 @@ static int32_t fused_number(const Scan *scan, const Insn *insn, const Value *in)
     bool adds = insn->opcode == OP_ADD || insn->opcode == OP_SUBTRACT || is_addition(insn, in);
     if (!adds && insn->opcode != OP_MULTIPLY_ADD) return 0;
     uint32_t which = adds ? !is_number(in[0]) : 2;
-    if (!is_number(in[which]) || slot_info(scan->known->draft, insn->source[which])->origin) return 0;
+    if (!is_number(in[which]) || slot_info(scan->known->draft, insn->source[which])->origin)
+        return 0;
     if (adds && !is_lone_product(scan, insn->source[1 - which])) return 0;
-    return which == 1 && insn->opcode == OP_SUBTRACT ? (int32_t)-(int64_t)in[1].offset : in[which].offset;
+    return which == 1 && insn->opcode == OP_SUBTRACT ? (int32_t) - (int64_t)in[1].offset
+                                                     : in[which].offset;
 }
 
 static Value pure_result(const Scan *scan, const Insn *insn, const Value *in) {
@@ -273,8 +276,12 @@ Knowledge study_addresses(Draft *draft) {
     find_used_results(&known);
 
     /* Every register starts out aligned and uniform, until an assignment shows otherwise. */
-    Scan scan = {&known, program->code.items, sole_definitions(draft), count_uses(&known),
-                 NEW_ARRAY(draft->scratch, Register, program->slots.count), false};
+    Scan scan = {&known,
+                 program->code.items,
+                 sole_definitions(draft),
+                 count_uses(&known),
+                 NEW_ARRAY(draft->scratch, Register, program->slots.count),
+                 false};
     for (Slot slot = 0; slot < program->slots.count; slot++)
         scan.registers[slot].align = WIDEST_ACCESS;
     do {

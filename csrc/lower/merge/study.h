@@ -9,7 +9,7 @@ typedef struct {
     uint8_t *used_dests; /* by instruction: a bit for each result that something needs */
     Flow flow;
     uint32_t *loop_ends;            /* by block: past the loop that it heads, or 0 */
-    uint8_t *together; /* by block: for that loop, as rounds_together() says */
+    uint8_t *together;              /* by block: for that loop, as rounds_together() says */
     uint32_t *ranks, *subtree_ends; /* by block: its stretch of the dominator tree, in preorder */
     Value (*operands)[2];           /* by instruction: its first two; an address has its offset */
 } Knowledge;

@@ -7,7 +7,8 @@ bool may_unroll(const Knowledge *known, uint32_t head, uint32_t end) {
     const Program *program = known->draft->program;
     const Insn *code = program->code.items;
     for (uint32_t at = head; at + 1 < end; at++)
-        if (at - head > 2 * MOST_REPEATED || (has_target(&code[at]) && code[at].branch.target <= at))
+        if (at - head > 2 * MOST_REPEATED ||
+            (has_target(&code[at]) && code[at].branch.target <= at))
             return false;
     for (uint32_t i = 0; i < program->module->nounroll_lines.count; i++)
         if (program->module->nounroll_lines.items[i] == code[head].ptx_line) return false;
@@ -19,9 +20,10 @@ static uint32_t size_of_arithmetic(const Insn *insn) {
         const char *start;
         uint32_t size;
     } sequences[] = {
-        {"div.approx.f32", 8}, {"div.full.", 8},      {"div.s", 40},           {"div.u", 40},
-        {"rem.", 40},          {"ex2.approx.f32", 6}, {"rsqrt.approx.f32", 6}, {"lg2.approx.f32", 6},
-        {"rcp.approx.f32", 6}, {"sqrt.approx.f32", 6},
+        {"div.approx.f32", 8},   {"div.full.", 8},      {"div.s", 40},
+        {"div.u", 40},           {"rem.", 40},          {"ex2.approx.f32", 6},
+        {"rsqrt.approx.f32", 6}, {"lg2.approx.f32", 6}, {"rcp.approx.f32", 6},
+        {"sqrt.approx.f32", 6},
     };
     for (size_t i = 0; i < COUNT_OF(sequences); i++)
         if (is_spelled(insn, sequences[i].start)) return sequences[i].size;
@@ -33,8 +35,10 @@ static uint32_t size_of(const Knowledge *known, uint32_t at) {
     const Insn *insn = &known->draft->program->code.items[at];
     if (is_access(insn)) return insn->memory.space == SPACE_SHARED ? 2 : 3;
     if (!is_pure(insn)) return !has_target(insn);
-    bool counts = insn->opcode != OP_COMPUTE && (known->operands[at][0].step || known->operands[at][1].step);
-    return counts || insn->opcode == OP_MOVE || !known->used_dests[at] ? 0 : size_of_arithmetic(insn);
+    bool counts =
+        insn->opcode != OP_COMPUTE && (known->operands[at][0].step || known->operands[at][1].step);
+    return counts || insn->opcode == OP_MOVE || !known->used_dests[at] ? 0
+                                                                       : size_of_arithmetic(insn);
 }
 
 /* The room for a loop that disappears altogether grows with the root of its rounds. */

@@ -65,7 +65,8 @@ bool is_spelled(const Insn *insn, const char *start) {
 static uint32_t align_after(const Insn *insn, const Value *in) {
     uint32_t first = align_of(in[0]), second = align_of(in[1]);
     if (is_spelled(insn, "and.")) return MAX(first, second);
-    if (is_spelled(insn, "mul.lo.") || is_spelled(insn, "mul.wide.") || is_spelled(insn, "mul24.lo."))
+    if (is_spelled(insn, "mul.lo.") || is_spelled(insn, "mul.wide.") ||
+        is_spelled(insn, "mul24.lo."))
         return first * second;
     if (is_spelled(insn, "mad24.lo.")) return MIN(first * second, align_of(in[2]));
     if (is_spelled(insn, "shl.") && is_number(in[1]))

@@ -91,7 +91,8 @@ static void give_homes(Translation *t, Instance *instance, Space space) {
 Instance *new_instance(Translation *t, const PtxFunction *function, const PtxInstruction *call) {
     Draft *draft = t->draft;
     Instance *caller = t->instance, *instance = NEW(draft->scratch, Instance);
-    *instance = (Instance){.function = function, .caller = caller, .call = call, .call_site = draft->site};
+    *instance =
+        (Instance){.function = function, .caller = caller, .call = call, .call_site = draft->site};
     if (caller) {
         instance->depth = caller->depth + 1;
         instance->speculative = caller->speculative;

@@ -127,7 +127,7 @@ static bool is_scattered(const Access *access) {
 
 /* Scattered lanes would each wait for memory in turn. `origin` is where the lines start. */
 ALWAYS_INLINE void prefetch_lines(const Line *lines, uint64_t origin, const Access *access,
- const Footprint *print) {
+                                  const Footprint *print) {
     EACH_LANE (lane, &print->lanes) {
         __builtin_prefetch(&lines[(lane_address(print, lane) - origin) / LINE_BYTES], 1);
         __builtin_prefetch(access->memory + access->start + access->offsets[lane]);
@@ -146,8 +146,11 @@ static void visit_lines(Detector *detector, const Access *access, const Footprin
     if (lines && is_scattered(access)) prefetch_lines(lines, origin, access, print);
     const uint8_t *values =
         access->step.insn->opcode == OP_STORE ? stored_values(detector, &access->step) : NULL;
-    Visit visit = {
-        .print = print, .region = access->region, .insn = print->insn, .shift = print->shift, .role = role};
+    Visit visit = {.print = print,
+                   .region = access->region,
+                   .insn = print->insn,
+                   .shift = print->shift,
+                   .role = role};
     while (next_slice(print, forms_crowds(role), &visit.slice)) {
         uint64_t address = visit.slice.address;
         visit.thread = print->first_thread + visit.slice.lane;

@@ -166,7 +166,8 @@ Races *races_new(const Launch *launch, int *workers) {
     if (launch->program->polls) *workers = 1;
     races->detectors = (Detector **)calloc((size_t)*workers, sizeof(Detector *));
     races->lines = calloc(launch->regions.count + 1, sizeof *races->lines);
-    if (!surveyed || !races->detectors || !races->lines || !library_open(&races->library, *workers)) {
+    if (!surveyed || !races->detectors || !races->lines ||
+        !library_open(&races->library, *workers)) {
         races_free(races);
         return NULL;
     }

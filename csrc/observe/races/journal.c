@@ -56,9 +56,8 @@ static uint32_t hash_of(const Pairing *pair) {
 
 static bool same_pairing(const Pairing *a, const Pairing *b) {
     return a->patterns[0] == b->patterns[0] && a->patterns[1] == b->patterns[1] &&
-           a->distance == b->distance && a->one_group == b->one_group &&
-           a->shift == b->shift && mask_equal(a->lanes[0], b->lanes[0]) &&
-           mask_equal(a->lanes[1], b->lanes[1]);
+           a->distance == b->distance && a->one_group == b->one_group && a->shift == b->shift &&
+           mask_equal(a->lanes[0], b->lanes[0]) && mask_equal(a->lanes[1], b->lanes[1]);
 }
 
 /* `a` is at least as wide as `b`. Its lanes are aligned, so that its pattern tells where elements

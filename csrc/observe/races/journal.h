@@ -43,7 +43,7 @@ typedef struct {
 typedef struct {
     Overlaps *known;
     const Ordering *order; /* or NULL */
-    bool closed; /* until the next barrier, the history has it all */
+    bool closed;           /* until the next barrier, the history has it all */
     uint32_t write_count, read_count;
     JournalEntry writes[JOURNAL_WRITES], reads[JOURNAL_READS];
 } Journal;

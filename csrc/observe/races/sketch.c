@@ -82,7 +82,8 @@ static bool are_allies(const History *history, const Note *a, const Note *b) {
     return a->distance == b->distance && !a->crowd && !b->crowd;
 }
 
-/* Adds an access to a story, with as few witnesses as layers keep. False if it is not to be told. */
+/* Adds an access to a story, with as few witnesses as layers keep. False if it is not to be told.
+ */
 static bool continue_story(const History *history, Story *story, Note news) {
     const Role role = role_of(history, &news);
     if (plays(role, ROLE_STRONG | ROLE_ACQUIRES)) return false;
@@ -98,7 +99,8 @@ static bool continue_story(const History *history, Story *story, Note news) {
             note->changed |= news.changed & note->bytes;
         if (note->insn != news.insn) continue;
         peers++;
-        known |= history->order ? note->distance == news.distance && note->time == news.time : allied;
+        known |=
+            history->order ? note->distance == news.distance && note->time == news.time : allied;
     }
     if (known || (!history->order && peers == UNORDERED_WITNESSES)) return true;
     if (story->count == MOST_NOTES || peers == HAND_OFF_WITNESSES) return false;
@@ -183,7 +185,8 @@ static void write_out(Sketcher *sketcher, Line *line) {
         const Story *story = story_of(sketcher, stamp);
         for (const Note *note = story->notes; note < story->notes + story->count; note++) {
             const Stamp by = stamp + (uint64_t)note->distance;
-            const Witness who = witness(by % BLOCK_THREADS, (uint32_t)(by >> NUMBER_SHIFT), note->time);
+            const Witness who =
+                witness(by % BLOCK_THREADS, (uint32_t)(by >> NUMBER_SHIFT), note->time);
             history_restore(&sketcher->history, &line->layers, note->insn, who,
                             (Bytes)note->bytes << word * WORD, (Bytes)note->changed << word * WORD);
         }
@@ -202,13 +205,15 @@ static bool meets_every_word(Bytes bytes) {
 }
 
 /* A warp's contiguous access to all of the line needs only the one stamp. */
-static bool stamp_line(Sketcher *sketcher, Line *line, const Visit *visit, Stamp visitor, Note news) {
+static bool stamp_line(Sketcher *sketcher, Line *line, const Visit *visit, Stamp visitor,
+                       Note news) {
     if (line->stamps || ~visit->slice.bytes || (line->first && line->shift != visit->shift))
         return false;
     news.bytes = WHOLE_WORD;
     const Stamp unchanged = restamped(sketcher, line->first, visitor, news);
     news.changed = visit->changed ? WHOLE_WORD : 0;
-    const Stamp after = visit->changed ? restamped(sketcher, line->first, visitor, news) : unchanged;
+    const Stamp after =
+        visit->changed ? restamped(sketcher, line->first, visitor, news) : unchanged;
     if (!after || (after != unchanged && !meets_every_word(visit->changed))) return false;
     line->first = after;
     line->shift = (uint8_t)visit->shift;
@@ -216,7 +221,8 @@ static bool stamp_line(Sketcher *sketcher, Line *line, const Visit *visit, Stamp
 }
 
 /* Changes no stamp unless it can change them all. */
-static bool stamp_words(Sketcher *sketcher, Line *line, const Visit *visit, Stamp visitor, Note news) {
+static bool stamp_words(Sketcher *sketcher, Line *line, const Visit *visit, Stamp visitor,
+                        Note news) {
     if (!line->stamps && !give_stamps(sketcher, line)) return false;
     const uint32_t width = 1U << visit->shift, step = MIN(width, WORD);
     const uint32_t start = visit->slice.address % LINE_BYTES;
@@ -238,9 +244,12 @@ static bool stamp_words(Sketcher *sketcher, Line *line, const Visit *visit, Stam
 }
 
 bool sketch_visit(Sketcher *sketcher, Line *line, const Visit *visit) {
-    const Witness who = visitor_witness(&sketcher->history, visit, visit->slice.address % LINE_BYTES);
-    const Note news = {
-        .insn = visit->insn, .time = witness_time(who), .crowd = visit->slice.crowd, .present = true};
+    const Witness who =
+        visitor_witness(&sketcher->history, visit, visit->slice.address % LINE_BYTES);
+    const Note news = {.insn = visit->insn,
+                       .time = witness_time(who),
+                       .crowd = visit->slice.crowd,
+                       .present = true};
     if (!visit->mixed && (stamp_line(sketcher, line, visit, stamp_of(who), news) ||
                           stamp_words(sketcher, line, visit, stamp_of(who), news)))
         return true;

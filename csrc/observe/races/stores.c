@@ -63,7 +63,9 @@ ALWAYS_INLINE Mask lanes_that_differ(const Access *access, const uint8_t *values
         uint32_t lanes = 0;
         EACH_BIT (bit, access->step.lanes.warp[warp]) {
             const uint32_t lane = warp * WARP_LANES + bit;
-            lanes |= (uint32_t)(memcmp(memory + access->offsets[lane], values + lane * width, width) != 0) << bit;
+            lanes |= (uint32_t)(memcmp(memory + access->offsets[lane], values + lane * width,
+                                       width) != 0)
+                     << bit;
         }
         different.warp[warp] = lanes;
     }

@@ -91,7 +91,8 @@ static void read_instructions(Survey *survey, Notes *notes) {
         if (insn->memory.copy == COPY_ISSUE) survey->copied |= part->memories;
         if (insn->opcode != OP_ATOMIC) continue;
         if (insn->memory.atomic == ATOMIC_CAS) notes->swapped |= part->memories;
-        if (insn->dest_count && !(value_fate(program, insn) & FATE_TESTED)) part->role |= ROLE_DEALS;
+        if (insn->dest_count && !(value_fate(program, insn) & FATE_TESTED))
+            part->role |= ROLE_DEALS;
     }
 }
 

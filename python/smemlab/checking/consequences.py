@@ -76,7 +76,9 @@ def _padding(_: list[Sighting]) -> Test:
 def _steered_by_undefined_values(sightings: list[Sighting]) -> Test:
     steering = [s for s in sightings if s.facts.get("steered_end")]
     faults = {s.other.pc for s in steering if s.kind == "after-fault"}
-    spans = {(s.at.block, range(s.facts["steered_start"], s.facts["steered_end"])) for s in steering}
+    spans = {
+        (s.at.block, range(s.facts["steered_start"], s.facts["steered_end"])) for s in steering
+    }
 
     def is_steered(s: Sighting) -> bool:
         if s.kind in (*RACES, *_UNDEFINED_VALUES) or s.at.pc in faults:
@@ -99,8 +101,9 @@ def _reads_before_late_writes(sightings: list[Sighting]) -> Test:
 def _steered_by_races(sightings: list[Sighting]) -> Test:
     """As when a loop ends on a flag that one thread has already reset for the next round."""
     racing = {touch.pc for race in _race_errors(sightings) for touch in (race.at, race.other)}
-    return lambda s: s.category in ("divergent-barrier", "deadlock", "assert") and not (
-        racing.isdisjoint(s.at.deciding_loads)
+    return lambda s: (
+        s.category in ("divergent-barrier", "deadlock", "assert")
+        and not (racing.isdisjoint(s.at.deciding_loads))
     )
 
 

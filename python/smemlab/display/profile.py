@@ -28,7 +28,11 @@ def picture(profile: Profile) -> Markup:
             (f"{profile.wavefronts:,}", "wavefronts", False),
             (f"{profile.conflicts:,}", "bank conflicts", profile.conflicts > 0),
             (f"{profile.global_sectors:,}", "global sectors", False),
-            (f"{profile.barriers:,}", "barriers passed", False),
+            (
+                f"{profile.barriers:,}",
+                "barrier passed" if profile.barriers == 1 else "barriers passed",
+                False,
+            ),
         ),
         listing((_mark(line, columns, most) for line in counted), [_COLUMNS[c] for c in columns]),
         caption(

@@ -26,7 +26,7 @@ class BankConflicts(Result):
     ideal: int
     group_lanes: int
 
-    derived = ("conflicts", "banks")
+    _derived = ("conflicts", "banks")
 
     @property
     def conflicts(self) -> int:

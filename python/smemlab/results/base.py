@@ -17,7 +17,7 @@ _NOT_PAGES = (".png", ".svg", ".pdf", ".json", ".cu", ".cuh")  # a misunderstand
 class Result:
     """The base of the frozen dataclasses that users get back. Each defines `__str__`."""
 
-    derived: ClassVar[tuple[str, ...]] = ()
+    _derived: ClassVar[tuple[str, ...]] = ()
     """The properties that `to_dict` gives beside the fields."""
 
     def to_dict(self) -> dict[str, Any]:
@@ -59,7 +59,7 @@ class Result:
 
 
 def _members(record: Any) -> dict[str, Any]:
-    names = [*getattr(record, "derived", ()), *(f.name for f in dataclasses.fields(record))]
+    names = [*getattr(record, "_derived", ()), *(f.name for f in dataclasses.fields(record))]
     return {name: plain(getattr(record, name)) for name in names if not name.startswith("_")}
 
 

@@ -50,7 +50,7 @@ class Layout(Result):
     static_bytes: int
     dynamic_bytes: int
 
-    derived = ("padding_bytes",)
+    _derived = ("padding_bytes",)
 
     @property
     def gaps(self) -> tuple[tuple[int, int], ...]:

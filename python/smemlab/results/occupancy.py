@@ -10,11 +10,16 @@ from smemlab.results.report import counted
 from smemlab.results.table import table
 
 _AMOUNTS = {
-    "shared": "{:,} bytes of shared memory",
-    "registers": "{:,} registers a thread",
-    "threads": "{:,} threads",
-    "barriers": "{:,} barriers",
+    "shared": ("byte", " of shared memory"),
+    "registers": ("register", " a thread"),
+    "threads": ("thread", ""),
+    "barriers": ("barrier", ""),
 }
+
+
+def _amount(resource: str, number: int) -> str:
+    noun, rest = _AMOUNTS[resource]
+    return counted(number, noun) + rest
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -38,7 +43,7 @@ class Occupancy(Result):
     note: str | None = None
     _fraction_with: Callable[..., float] = field(compare=False)  # were some of `needs` other
 
-    derived = ("fraction", "limited_by")
+    _derived = ("fraction", "limited_by")
 
     @property
     def fraction(self) -> float:
@@ -65,14 +70,14 @@ class Occupancy(Result):
         return "\n".join([headline, resources, *remarks])
 
     def _need(self, name: str) -> str:
-        return _AMOUNTS[name].format(self.needs[name]) if name in self.needs else ""
+        return _amount(name, self.needs[name]) if name in self.needs else ""
 
     @property
     def remedy(self) -> str | None:
         if not self.one_more:
             return None
         cuts = " and ".join(
-            f"{_AMOUNTS[name].format(most)} ({self.needs[name] - most:,} fewer)"
+            f"{_amount(name, most)} ({self.needs[name] - most:,} fewer)"
             for name, most in self.one_more.items()
         )
         return f"{'One more' if self.blocks_per_sm else 'A'} block would fit with {cuts}."

@@ -27,7 +27,7 @@ class SharedCounts:
     wavefronts: int = 0
     conflicts: int = 0
 
-    derived = ("ideal",)
+    _derived = ("ideal",)
 
     @property
     def ideal(self) -> int:
@@ -52,7 +52,7 @@ class GlobalCounts:
         return GlobalCounts(self.requests + other.requests, self.sectors + other.sectors)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Counts:
     """`barriers` counts each time that a block passes one."""
 
@@ -64,7 +64,7 @@ class Counts:
     global_atomics: GlobalCounts = GlobalCounts()
     barriers: int = 0
 
-    derived: ClassVar[tuple[str, ...]] = ("wavefronts", "conflicts", "global_sectors")
+    _derived: ClassVar[tuple[str, ...]] = ("wavefronts", "conflicts", "global_sectors")
 
     @property
     def shared(self) -> SharedCounts:
@@ -137,7 +137,7 @@ class Profile(Counts, Result):
     layout: Layout = field(repr=False)
     _advise: Callable[[], tuple[Advice, ...]] = field(repr=False, compare=False)
 
-    derived = (*Counts.derived, "advice")
+    _derived = (*Counts._derived, "advice")
 
     @functools.cached_property
     def advice(self) -> tuple[Advice, ...]:

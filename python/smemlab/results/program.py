@@ -35,7 +35,7 @@ class ProgramResult(Result):
     summed over its launches. `version` is that of the form which `to_dict` gives.
     """
 
-    derived = ("summary",)
+    _derived = ("summary",)
 
     version: int = 1
     status: Status

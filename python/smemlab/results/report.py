@@ -88,7 +88,7 @@ class Interval:
 class Finding(Result):
     """One bug, however many threads ran into it: `count` times, in at least `blocks` blocks."""
 
-    derived = ("message", "file", "lines")
+    _derived = ("message", "file", "lines")
 
     kind: str
     severity: Severity = "error"
@@ -168,7 +168,7 @@ class Report(Result):
     `left_out` counts the pairs of instructions at fault that were too many to be looked into.
     """
 
-    derived = ("ok",)
+    _derived = ("ok",)
 
     findings: tuple[Finding, ...] = ()
     suppressed: tuple[Finding, ...] = ()

@@ -216,7 +216,7 @@ class Trace(Result):
     phases: tuple[Phase, ...]
     note: str | None = None
 
-    derived = ("truncated",)
+    _derived = ("truncated",)
 
     @property
     def truncated(self) -> bool:

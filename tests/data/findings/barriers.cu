@@ -300,3 +300,18 @@ __global__ void recursion_before_a_barrier(int* out) {
     __syncthreads();
     out[threadIdx.x] = v + depth(2);
 }
+
+__device__ int opposite(int value) {
+    __shared__ int slots[64];
+    slots[threadIdx.x] = value;  //! race in called_twice
+    __syncthreads();
+    return slots[63 - threadIdx.x];  //! race in called_twice
+}
+
+// launch: 1, 64
+// says: Every call of opposite uses the same slots
+// says: call __syncthreads(), and then return
+__global__ void called_twice(int* out) {
+    int first = opposite(out[threadIdx.x]);
+    out[threadIdx.x] = opposite(first);
+}

@@ -259,3 +259,18 @@ __global__ void padded_column(float* out) {
     __syncthreads();
     out[threadIdx.y * 32 + threadIdx.x] = SMEM_BANK_CHECK(tile[threadIdx.x], threadIdx.y);
 }
+
+// launch: 1, 64
+// says: one past the end
+__global__ void overrun_through_swapped_buffers(int* out) {
+    __shared__ int first[64], second[64];
+    int *from = first, *to = second, t = threadIdx.x;
+    from[t] = out[t];
+    for (int round = 0; round < 3; round++) {
+        __syncthreads();
+        to[t] = from[t + 1];  //! out-of-bounds
+        int* swapped = from;
+        from = to, to = swapped;
+    }
+    out[t] = from[t];
+}

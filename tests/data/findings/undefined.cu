@@ -304,3 +304,15 @@ __global__ void halves_with_their_own_masks(const int* in, int* out) {
     unsigned mask = threadIdx.x % 32 < 16 ? 0xFFFF : 0xFFFF0000;
     out[threadIdx.x] = __shfl_xor_sync(mask, in[threadIdx.x], 1);
 }
+
+__device__ int from_table(bool fill) {
+    int table[4];
+    for (int i = 0; fill && i < 4; i++) table[i] = i;
+    return table[threadIdx.x % 4];  //! uninitialized in left_by_an_earlier_call
+}
+
+// launch: 1, 32
+__global__ void left_by_an_earlier_call(int* out) {
+    int first = from_table(true);
+    out[threadIdx.x] = first + from_table(false);  //! uninitialized
+}

@@ -119,7 +119,7 @@ def _index_hint(at: Touch, needed: int, scene: Scene) -> str:
     if len(shape) > 1:
         rows = math.ceil(needed / _row_bytes(memory))
         if (rows, shape[0]) == scene.block[:2]:
-            return f"are the indices swapped? It has the shape of [threadIdx.y][threadIdx.x]"
+            return "are the indices swapped? It has the shape of [threadIdx.y][threadIdx.x]"
         return f"the first index reaches {rows - 1:,}: guard the access, or declare more rows"
     if wanted == length + 1:
         return f"it is one past the end: look for <= in place of <, or declare {wanted:,} elements"

@@ -183,6 +183,8 @@ def _wrong_tool(pair: Pair, scene: Scene) -> Advice | None:
 def _no_barrier(pairs: list[Pair], scene: Scene) -> Advice:
     pair = pairs[0]
     early, late, loop = pair.early, pair.late, pair.loop
+    if next_call := _next_call(pair, scene):
+        return next_call
     if barriers := pair.between(scene, "barrier"):
         return _next_round(pairs) if loop else _barrier_missed(barriers[0].line)
     in_warps = all(each.sighting.facts["one_warp"] for each in pairs)
@@ -197,6 +199,26 @@ def _no_barrier(pairs: list[Pair], scene: Scene) -> Advice:
     hint = f"add __syncthreads() {_gap(pairs)}"
     hint += ", and another at the end of the loop's body" * bool(unguarded)
     return explanation, hint + "; within one warp, as here, __syncwarp() is enough" * in_warps
+
+
+def _next_call(pair: Pair, scene: Scene) -> Advice | None:
+    """The end of one call of a function meets the start of the next."""
+    first, last = sorted((pair.early, pair.late), key=lambda touch: touch.line.line)
+    name = first.line.function
+    in_one_function = name and name == last.line.function and first.line != last.line
+    if not in_one_function or len(first.chain) < 2 or first.target.kind != "shared":
+        return None
+    called_in_loop = pair.loop and len(pair.loop.chain) < len(first.chain)
+    if first.pc < last.pc and not (called_in_loop and pair.between(scene, "barrier")):
+        return None
+    returns = re.match(r"\s*return\b", last.line.text)
+    return (
+        f"Every call of {name} uses the same {first.target.label}, and no barrier separates one "
+        f"call's {_noun(last)} from the next call's {_noun(first)}",
+        f"at line {last.line.line}, read into a variable, call __syncthreads(), and then return"
+        if returns
+        else f"add __syncthreads() after line {last.line.line}, before {name} returns",
+    )
 
 
 def _next_round(pairs: list[Pair]) -> Advice:
