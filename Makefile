@@ -44,7 +44,7 @@ format: $(VENV)/has-lint
 
 tidy/%: $(VENV)/has-lint
 	@echo clang-tidy $*
-	@$(BIN)/clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
 
 notebooks: $(VENV)/has-test build
 	$(BIN)/jupyter execute --inplace --NotebookClient.record_timing=False notebooks/*.ipynb

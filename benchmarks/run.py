@@ -43,7 +43,9 @@ class Bench:
         ]  # fmt: skip
         key = repr((command, env))
         if key not in self.known:
-            output = subprocess.check_output(command, env=os.environ | env)
+            # After NumPy's reference, idle BLAS threads would spin through the next measurement.
+            quiet = {"OPENBLAS_NUM_THREADS": "1"}
+            output = subprocess.check_output(command, env=os.environ | quiet | env)
             self.known[key] = json.loads(output)
         return self.known[key]
 

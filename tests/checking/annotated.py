@@ -2,6 +2,7 @@
 
     // launch: GRID, BLOCK[, SHARED][; n = 4]    before a kernel, with its scalar arguments
     // says: TEXT                                something that its report must contain
+    // never says: TEXT
     ...  //! race, uninitialized                 this line is part of these errors
     ...  //? aliasing                            or of this warning
     ...  //! race 2                              a second finding of one kind
@@ -29,7 +30,7 @@ class Annotated:
     name: str
     shape: tuple
     scalars: dict
-    says: list
+    says: dict
     marks: dict = field(default_factory=lambda: defaultdict(list))
 
     def __repr__(self):
@@ -57,17 +58,19 @@ class Annotated:
 
 
 def read(path):
-    kernels, marks, says = {}, [], []
+    kernels, marks, says = {}, [], {}
     for number, line in enumerate(path.read_text().splitlines(), 1):
         if line.startswith("// launch:"):
             shape, *scalars = line.removeprefix("// launch: ").split("; ")
         elif line.startswith("// says:"):
-            says.append(line.removeprefix("// says: "))
+            says[line.removeprefix("// says: ")] = True
+        elif line.startswith("// never says:"):
+            says[line.removeprefix("// never says: ")] = False
         elif head := re.match(r"__global__ void (\w+)", line):
             values = {key: int(value) for key, value in (s.split(" = ") for s in scalars)}
             name = head[1]
             kernels[name] = Annotated(path, name, ast.literal_eval(shape), values, says)
-            says = []
+            says = {}
         elif mark := re.search(r"//([!?]) (.*?)(?: in (\w+))?$", line):
             severity = "error" if mark[1] == "!" else "warning"
             marks += [(mark[3] or name, label, severity, number) for label in mark[2].split(", ")]

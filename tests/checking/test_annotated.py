@@ -12,8 +12,7 @@ def outline(report):
 def test_findings_are_exactly_those_marked(kernel):
     report = kernel.check()
     assert outline(report) == kernel.expected, str(report)
-    for words in kernel.says:
-        assert words in str(report)
+    assert {words: words in str(report) for words in kernel.says} == kernel.says, str(report)
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=repr)

@@ -10,11 +10,13 @@ typedef struct {
     uint32_t insn;
     Role role;
     Bytes counted[VERDICT_KINDS]; /* an access counts once, however many witnesses it meets */
+    Bytes settled; /* in error against another warp, so no witness can add anything */
 } Hearing;
 
 typedef struct {
     Verdict verdict;
     uint32_t block, thread, visitor, byte, count;
+    bool spans_warps;
 } Charge;
 
 static void file_charge(const Hearing *hearing, const Charge *charge) {
@@ -32,8 +34,7 @@ static void file_charge(const Hearing *hearing, const Charge *charge) {
                   charge->thread},
         .second = {&code[visit->insn], history->block, charge->visitor},
         .byte = line + charge->byte - memory_address(visit->region),
-        .one_warp =
-            !history->across_blocks && charge->thread / WARP_LANES == charge->visitor / WARP_LANES,
+        .one_warp = !charge->spans_warps,
         .count = charge->count,
     };
     tally_add(history->tally, &race);
@@ -59,6 +60,7 @@ static Charge examine(const Hearing *hearing, uint32_t byte, Witness who) {
     if (history->across_blocks && charge.block == (uint32_t)history->block) return charge;
     uint32_t warp = visit->thread / WARP_LANES;
     bool one_warp = !history->across_blocks && witness_warp(who) == warp;
+    charge.spans_warps = !one_warp;
     EACH_BIT (lane, visitors_at(visit, byte)) {
         uint32_t visitor = warp * WARP_LANES + lane;
         uint32_t rivals = witness_lanes(history, who) & ~((uint32_t)one_warp << lane);
@@ -101,16 +103,23 @@ static void hear_layer(Hearing *hearing, const Layer *layer, Bytes suspects) {
     uint32_t width = 1U << visit->shift;
     Bytes differing = differing_bytes(hearing, layer);
     Charge pending = {0};
-    for (Bytes piece; (suspects &= ~hearing->counted[VERDICT_ERROR]); suspects &= ~piece) {
+    for (Bytes piece; (suspects &= ~hearing->settled); suspects &= ~piece) {
         uint32_t byte = first_byte(suspects) & -piece_bytes;
         piece = byte_range(byte, piece_bytes);
         Charge charge = examine(hearing, byte, layer_witness(layer, byte));
         if (!charge.count) continue;
         if (!(differing & piece)) charge.verdict |= VERDICT_SAME_VALUE;
-        if (hearing->counted[charge.verdict] & piece) continue;
-        hearing->counted[charge.verdict] |= byte_range(byte & -width, width);
+        const Bytes element = byte_range(byte & -width, width);
+        if (charge.verdict == VERDICT_ERROR && charge.spans_warps) hearing->settled |= element;
+        if (hearing->counted[charge.verdict] & piece) {
+            charge.count = 0;
+            if (charge.spans_warps) file_charge(hearing, &charge);
+            continue;
+        }
+        hearing->counted[charge.verdict] |= element;
         if (pending.count && pending.verdict == charge.verdict) {
             pending.count += charge.count;
+            pending.spans_warps |= charge.spans_warps;
             continue;
         }
         if (pending.count) file_charge(hearing, &pending);

@@ -315,3 +315,13 @@ __global__ void called_twice(int* out) {
     int first = opposite(out[threadIdx.x]);
     out[threadIdx.x] = opposite(first);
 }
+
+// launch: 1, 128
+// never says: __syncwarp
+__global__ void every_warp_reads_what_one_overwrites(int* out) {
+    __shared__ int slot;
+    if (threadIdx.x == 0) slot = 1;
+    __syncthreads();
+    out[threadIdx.x] = slot;  //! race
+    if (threadIdx.x == 0) slot = 2;  //! race
+}
