@@ -53,7 +53,7 @@ static uint64_t update_local(Group *group, const Access *access, uint32_t lane, 
     uint64_t old = 0;
     for (uint32_t i = 0; i < bytes; i++)
         old |= (uint64_t)*local_byte(group, lane, offset + i) << 8 * i;
-    *new = updated(access, old, b, c, UINT64_MAX >> (64 - 8 * bytes));
+    *new = updated(access, old, b, c, low_bytes(bytes));
     for (uint32_t i = 0; i < bytes; i++)
         *local_byte(group, lane, offset + i) = (uint8_t)(*new >> 8 * i);
     return old;
@@ -66,7 +66,7 @@ ALWAYS_INLINE uint64_t update(const Access *access, uint32_t bytes, uint32_t lan
     /* A byte array may lie at any host address, where the CPU has no atomics. */
     const bool is_contended = access->region && (uintptr_t)memory % bytes == 0;
     do {
-        *new = updated(access, old, b, c, UINT64_MAX >> (64 - 8 * bytes));
+        *new = updated(access, old, b, c, low_bytes(bytes));
     } while (is_contended && !swap_if_unchanged(memory, bytes, &old, *new));
     if (!is_contended) memcpy(memory, new, bytes);
     return old;
@@ -86,6 +86,22 @@ ALWAYS_INLINE void update_lanes(Group *group, const Access *access, uint32_t byt
             if (out && bytes == 8) ((uint64_t *)out)[lane] = old;
             if (out && bytes < 8) ((uint32_t *)out)[lane] = (uint32_t)old;
         }
+}
+
+/* Every lane updates one word of global memory, as in a sum. One swap then serves them all. */
+static void update_one_word(Group *group, const Access *access, Source b, Source c, uint32_t *out) {
+    uint8_t *memory = access->memory + access->start;
+    uint64_t first = word_at(memory), last = 0;
+    bool changes = false;
+    do {
+        last = first;
+        EACH_LANE (lane, &access->step.lanes) {
+            if (out) out[lane] = (uint32_t)last;
+            last = updated(access, last, lane_in(b, lane, 4), lane_in(c, lane, 4), UINT32_MAX);
+            changes |= last != first;
+        }
+    } while (!swap_if_unchanged(memory, 4, &first, last));
+    group->worker->changes += changes;
 }
 
 /* Counting into shared memory, by far the commonest atomic. */
@@ -115,6 +131,11 @@ void perform_atomic(Group *group, const Access *access, void *out) {
         !out && !is_watched) {
         add_words(access, b);
         worker->changes++;
+    } else if (bytes == 4 && access->region && access->pattern == &uniform_pattern && !is_watched &&
+               (uintptr_t)(access->memory + access->start) % 4 == 0) {
+        uint32_t *olds = worker->second_result.narrow; /* `out` may be an operand, needed again */
+        update_one_word(group, access, b, c, out ? olds : NULL);
+        if (out) copy_warps(out, (Source){olds, warp_bytes(CLASS_32)}, warp_bytes(CLASS_32), warps);
     } else if (bytes == 4) {
         update_lanes(group, access, 4, b, c, out);
     } else {

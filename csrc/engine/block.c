@@ -70,13 +70,13 @@ static bool recall_yielded(Worker *worker) {
     return found;
 }
 
-/* The next group to run, looking from `from` on; NULL if none can. */
-static Group *next_group(Worker *worker, uint32_t from) {
+/* The next group to run, looking from `from` on; group_count if none can. */
+static uint32_t next_group(const Worker *worker, uint32_t from) {
     for (uint32_t i = from; i < worker->group_count; i++)
-        if (can_run(&worker->groups[i])) return &worker->groups[i];
+        if (can_run(&worker->groups[i])) return i;
     for (uint32_t i = 0; i < from; i++)
-        if (can_run(&worker->groups[i])) return &worker->groups[i];
-    return NULL;
+        if (can_run(&worker->groups[i])) return i;
+    return worker->group_count;
 }
 
 /* False if every thread has exited, or those left are deadlocked. */
@@ -100,10 +100,10 @@ static void run_groups(Worker *worker, const Interpreter *interpreter) {
             random = hash_mix(random, 1);
             from = (uint32_t)(random % worker->group_count);
         }
-        Group *group = next_group(worker, from);
-        if (group) {
-            interpreter->run(group);
-            from = (uint32_t)(group - worker->groups) + 1;
+        const uint32_t next = next_group(worker, from);
+        if (next < worker->group_count) {
+            interpreter->run(&worker->groups[next]);
+            from = next + 1;
         } else if (!unblock(worker, interpreter)) {
             return;
         }

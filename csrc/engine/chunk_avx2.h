@@ -42,6 +42,10 @@ ALWAYS_INLINE void chunk_blend(void *memory, const uint32_t *words, uint32_t mas
 
 ALWAYS_INLINE void chunk_gather(uint32_t *out, const uint8_t *memory, const int32_t *offsets,
                                 uint32_t mask) {
+    if (mask == FULL_CHUNK) { /* on most CPUs that lack AVX-512, quicker than the instruction */
+        for (int lane = 0; lane < CHUNK_LANES; lane++) out[lane] = word_at(memory + offsets[lane]);
+        return;
+    }
     EACH_HALF (first)
         put_half(out, first,
                  _mm256_mask_i32gather_epi32(_mm256_setzero_si256(), (const int *)memory,

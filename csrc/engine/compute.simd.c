@@ -2,21 +2,22 @@
 
 enum { EVERY_WARP = (1 << GROUP_WARPS) - 1 };
 
-static uint64_t source_lane(Source source, PtxType type, uint32_t warp, uint32_t lane) {
+static uint64_t source_lane(Source source, SlotClass class, uint32_t warp, uint32_t lane) {
     const void *lanes = warp_of(source, warp);
-    if (type == TYPE_PRED) return *(const uint32_t *)lanes >> lane & 1;
-    return ptx_type_bytes(type) == 8 ? ((const uint64_t *)lanes)[lane]
-                                     : ((const uint32_t *)lanes)[lane];
+    if (class == CLASS_PREDICATE) return *(const uint32_t *)lanes >> lane & 1;
+    return class == CLASS_64 ? ((const uint64_t *)lanes)[lane] : ((const uint32_t *)lanes)[lane];
 }
 
 /* For the operations that have no vector form. */
 static void run_lane_by_lane(const Operation *operation, void *result, SlotClass class,
                              const Source *sources, const Mask *lanes) {
+    SlotClass classes[OPERATION_SOURCES];
+    for (uint32_t i = 0; i < operation->arity; i++) classes[i] = class_of(operation->sources[i]);
     EACH_LANE (at, lanes) {
         uint32_t warp = at / WARP_LANES, lane = at % WARP_LANES;
         uint64_t in[OPERATION_SOURCES] = {0};
         for (uint32_t i = 0; i < operation->arity; i++)
-            in[i] = source_lane(sources[i], operation->sources[i], warp, lane);
+            in[i] = source_lane(sources[i], classes[i], warp, lane);
         uint64_t out = operation->scalar(in[0], in[1], in[2], in[3], operation->modifiers);
         uint32_t *narrow = result;
         if (class == CLASS_64)
@@ -80,13 +81,16 @@ ALWAYS_INLINE MemoKey key_of(const Group *group, const Insn *insn, uint32_t coun
     return key;
 }
 
-static const Memo *remember(Group *group, const Insn *insn) {
-    const MemoKey key = key_of(group, insn, insn->source_count);
-    Memo *memo = memo_add(group->worker, insn, &key);
-    if (!memo) return NULL;
+static void shape_all_lanes(Group *group, const Insn *insn, Memo *memo) {
     Lanes *result = &group->worker->result;
     run_lanes(group, insn, insn->source_count, result, (const Mask[]){mask_if(true)}, EVERY_WARP);
     shape_result(group, insn, result, memo);
+}
+
+static const Memo *remember(Group *group, const Insn *insn) {
+    const MemoKey key = key_of(group, insn, insn->source_count);
+    Memo *memo = memo_add(group->worker, insn, &key);
+    if (memo) shape_all_lanes(group, insn, memo);
     return memo;
 }
 
@@ -113,13 +117,74 @@ ALWAYS_INLINE void compute_lanes(Group *group, const Insn *insn, uint32_t count)
     end_write(group, insn->dest[0], result);
 }
 
+/* Whether the lanes of these warps are *base plus the pattern, for some *base. */
+static bool has_pattern(const Lanes *lanes, SlotClass class, const Pattern *pattern, uint32_t warps,
+                        uint64_t *base) {
+    const int32_t *offsets = pattern->offsets;
+    const size_t start = (size_t)__builtin_ctz(warps) * WARP_LANES;
+    const uint64_t wanted = *base =
+        (class == CLASS_64 ? lanes->wide[start] : lanes->narrow[start]) - (uint64_t)offsets[start];
+    EACH_BIT (warp, warps) {
+        const size_t first = (size_t)warp * WARP_LANES;
+        uint64_t wide = 0;
+        uint32_t narrow = 0;
+        if (class == CLASS_64)
+            for (size_t i = first; i < first + WARP_LANES; i++)
+                wide |= (lanes->wide[i] - (uint64_t)offsets[i]) ^ wanted;
+        else
+            for (size_t i = first; i < first + WARP_LANES; i++)
+                narrow |= (lanes->narrow[i] - (uint32_t)offsets[i]) ^ (uint32_t)wanted;
+        if (wide | narrow) return false;
+    }
+    return true;
+}
+
+/* An index such as `i / n` or `blockIdx.x << 8 | t` differs from block to block, so no memo has it.
+ * Its pattern seldom does, and finding that again keeps all that follows from it scalar. */
+static void compute_and_guess(Group *group, const Insn *insn) {
+    Worker *worker = group->worker;
+    const SlotClass class = group->values[insn->dest[0]].class;
+    const size_t place =
+        (size_t)(insn - worker->code) * (BLOCK_WARPS / GROUP_WARPS) + (group - worker->groups);
+    Guess *guess = &worker->patterns->guesses[place % GUESS_SLOTS];
+    if (guess->pattern && guess->pattern->lane_count != group->lane_count) guess->pattern = NULL;
+    run_lanes(group, insn, insn->source_count, &worker->result, &group->active, group->warps);
+    const Pattern *const candidates[] = {guess->pattern, SOURCE(0)->pattern, &uniform_pattern};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+        uint64_t base = 0;
+        if (!candidates[i] ||
+            !has_pattern(&worker->result, class, candidates[i], group->warps, &base))
+            continue;
+        write_shaped(group, insn->dest[0], base, candidates[i]);
+        return;
+    }
+    if (guess_may_change(worker->patterns, guess)) {
+        Memo memo = {0};
+        shape_all_lanes(group, insn, &memo);
+        guess->pattern = memo.pattern;
+    }
+    compute_move(
+        group, insn->dest[0],
+        &(Value){.view = &worker->result, .step = (int32_t)warp_bytes(class), .class = class});
+}
+
+ALWAYS_INLINE bool is_worth_a_guess(const Group *group, const Insn *insn) {
+    const PtxType result = insn->operation->result;
+    return result != TYPE_PRED && ptx_type_kind(result) != KIND_FLOAT &&
+           group->worker->program->optimisations & OPTIMISE(guesses);
+}
+
 ALWAYS_INLINE void compute(Group *group, const Insn *insn, uint32_t count) {
     bool shaped = true, uniform = true;
     for (uint32_t i = 0; i < count; i++) shaped = shaped && SOURCE(i)->pattern;
     for (uint32_t i = 0; i < count; i++) uniform = uniform && shaped && is_uniform(SOURCE(i));
     if (uniform)
         compute_uniform(group, insn, count);
-    else if (!shaped || !compute_remembered(group, insn, count))
+    else if (shaped && compute_remembered(group, insn, count))
+        return;
+    else if (shaped && is_worth_a_guess(group, insn))
+        compute_and_guess(group, insn);
+    else
         compute_lanes(group, insn, count);
 }
 

@@ -136,3 +136,8 @@ Memo *memo_add(Worker *worker, const Insn *insn, const MemoKey *key) {
     *memo = (Memo){.key = *key};
     return memo;
 }
+
+bool guess_may_change(const Patterns *patterns, Guess *guess) {
+    guess->misses++;
+    return !(guess->misses & (guess->misses - 1)) && patterns->pattern_count < MOST_PATTERNS / 2;
+}

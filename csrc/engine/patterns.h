@@ -7,7 +7,7 @@
 
 #include "engine/state.h"
 
-enum { MEMO_SOURCES = 3, MEMO_SLOTS = 1 << 13 };
+enum { MEMO_SOURCES = 3, MEMO_SLOTS = 1 << 13, GUESS_SLOTS = 1 << 9 };
 
 /* An operation on shaped values, or, without one, the sum of the patterns times the numbers. */
 typedef struct {
@@ -23,8 +23,15 @@ typedef struct {
     Mask mask;
 } Memo;
 
+/* The pattern that an instruction's result had in some earlier block. */
+typedef struct {
+    const Pattern *pattern;
+    uint64_t misses;
+} Guess;
+
 typedef struct Patterns {
     uint16_t memo_at[MEMO_SLOTS]; /* 1 + an index in `memos` */
+    Guess guesses[GUESS_SLOTS];   /* instructions may share one, since it is always tested */
     uint32_t memo_count, pattern_count;
     bool crowded; /* something did not fit, so the next launch starts afresh */
     Memo *memos;
@@ -40,6 +47,9 @@ const Pattern *pattern_of(Patterns *patterns, const int32_t *offsets, uint32_t l
 
 /* A new entry for the caller to fill in, or NULL if this instruction has had its share. */
 Memo *memo_add(Worker *worker, const Insn *insn, const MemoKey *key);
+
+/* Counts a miss. New patterns are tried ever more seldom, so that they cannot fill the table. */
+bool guess_may_change(const Patterns *patterns, Guess *guess);
 
 ALWAYS_INLINE uint32_t memo_hash(const MemoKey *key) {
     uint64_t patterns = (uintptr_t)key->operation + 3 * (uintptr_t)key->patterns[0] +

@@ -65,7 +65,77 @@ static void load_element(const Places *places, const uint8_t *memory, const Memo
         load_sized(places, memory, 1, false, out);
 }
 
+/* A float4 or the like. Four lanes' worth, transposed, are four lanes of each element. */
+typedef uint32_t Quad __attribute__((vector_size(16), aligned(1)));
+
+ALWAYS_INLINE void transpose(const Quad in[4], Quad out[4]) {
+#ifdef __clang__
+#define PICK(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define PICK(a, b, ...) __builtin_shuffle(a, b, (Quad){__VA_ARGS__})
+#endif
+    const Quad low[] = {PICK(in[0], in[1], 0, 4, 1, 5), PICK(in[2], in[3], 0, 4, 1, 5)};
+    const Quad high[] = {PICK(in[0], in[1], 2, 6, 3, 7), PICK(in[2], in[3], 2, 6, 3, 7)};
+    out[0] = PICK(low[0], low[1], 0, 1, 4, 5);
+    out[1] = PICK(low[0], low[1], 2, 3, 6, 7);
+    out[2] = PICK(high[0], high[1], 0, 1, 4, 5);
+    out[3] = PICK(high[0], high[1], 2, 3, 6, 7);
+#undef PICK
+}
+
+/* Whether whole warps move four words a lane. */
+static bool moves_quads(const Insn *insn, const Places *places) {
+    bool whole = insn->memory.bytes == 4 && insn->memory.count == 4;
+    EACH_BIT (warp, places->warps) whole &= places->lanes->warp[warp] == FULL_WARP;
+    return whole;
+}
+
+static bool can_load_quads(const Group *group, const Insn *insn, const Places *places) {
+    bool can = places->lanes == &group->active && insn->dest_count == 4 &&
+               !(places->pattern && places->pattern->same_chunks == UINT16_MAX) &&
+               moves_quads(insn, places);
+    for (uint32_t i = 0; i < insn->dest_count; i++) can &= !is_needed(group, insn->dest[i]);
+    return can;
+}
+
+static void load_quads(Group *group, const Insn *insn, const Places *places) {
+    const uint8_t *const memory = places->memory;
+    const int32_t *const offsets = places->offsets;
+    Quad *out[4];
+    for (int i = 0; i < 4; i++) out[i] = group->values[insn->dest[i]].lanes;
+    EACH_BIT (warp, places->warps)
+        for (size_t lane = (size_t)warp * WARP_LANES; lane < (warp + 1) * WARP_LANES; lane += 4) {
+            Quad by_lane[4], by_element[4];
+            for (int i = 0; i < 4; i++) by_lane[i] = *(const Quad *)(memory + offsets[lane + i]);
+            transpose(by_lane, by_element);
+            for (int i = 0; i < 4; i++) out[i][lane / 4] = by_element[i];
+        }
+    for (int i = 0; i < 4; i++) own_lanes(&group->values[insn->dest[i]]);
+}
+
+static void store_quads(Group *group, const Insn *insn, const Places *places) {
+    uint8_t *const memory = places->memory;
+    Source values[4];
+    for (int i = 0; i < 4; i++)
+        values[i] = source_of(&group->values[insn->source[1 + i]], &group->worker->sources[i],
+                              places->warps);
+    EACH_BIT (warp, places->warps) {
+        const int32_t *const offsets = places->offsets + (size_t)warp * WARP_LANES;
+        for (size_t lane = 0; lane < WARP_LANES; lane += 4) {
+            Quad by_lane[4], by_element[4];
+            for (int i = 0; i < 4; i++)
+                by_element[i] = ((const Quad *)warp_of(values[i], warp))[lane / 4];
+            transpose(by_element, by_lane);
+            for (int i = 0; i < 4; i++) *(Quad *)(memory + offsets[lane + i]) = by_lane[i];
+        }
+    }
+}
+
 void load_elements(Group *group, const Insn *insn, const Places *places) {
+    if (can_load_quads(group, insn, places)) {
+        load_quads(group, insn, places);
+        return;
+    }
     const MemoryOp *op = &insn->memory;
     for (uint32_t i = 0; i < insn->dest_count; i++) {
         const uint8_t *memory = places->memory + (size_t)i * op->bytes;
@@ -80,6 +150,10 @@ void load_elements(Group *group, const Insn *insn, const Places *places) {
 }
 
 void store_elements(Group *group, const Insn *insn, const Places *places) {
+    if (moves_quads(insn, places)) {
+        store_quads(group, insn, places);
+        return;
+    }
     const uint32_t bytes = insn->memory.bytes;
     for (uint32_t i = 0; i < insn->memory.count; i++) {
         uint8_t *memory = places->memory + (size_t)i * bytes;

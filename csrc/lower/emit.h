@@ -3,8 +3,6 @@
 
 #include "lower/draft.h"
 
-SlotClass class_of(PtxType type);
-
 Slot new_register(Draft *draft, SlotClass class);
 Slot fixed_register(Draft *draft, SlotClass class, Fixed fixed);
 Slot number(Draft *draft, SlotClass class, uint64_t value);

@@ -12,6 +12,8 @@ typedef uint32_t Slot;
 
 typedef enum { CLASS_PREDICATE, CLASS_32, CLASS_64 } SlotClass;
 
+SlotClass class_of(PtxType type);
+
 typedef enum {
     /* Pure: dest[0] = operation(sources). Those after OP_COMPUTE are cases of it that the engine
      * can work out without visiting the lanes. */
@@ -301,8 +303,9 @@ static inline uint32_t live_words(const Program *program) {
 /* Each can be switched off, and leaves results, findings and counts as they were. */
 #define OPTIMISATIONS(X)                                                                           \
     X(copies)                                                                                      \
-    X(constants) X(dead_code) X(hoisting) X(fusion) X(coalescing) X(loans) X(slots) X(shapes)      \
-        X(memo) X(groups) X(survey) X(journal) X(sketches)
+    X(constants)                                                                                   \
+    X(dead_code) X(hoisting) X(fusion) X(coalescing) X(loans) X(slots) X(shapes) X(memo)           \
+        X(guesses) X(groups) X(survey) X(journal) X(sketches)
 
 enum {
 #define X(name) OPTIMISATION_BIT_##name,

@@ -131,14 +131,14 @@ static Work work_of(const Program *program, const Insn *insn) {
 /* The call that the exited threads were in when they turned away from the barrier. */
 static uint32_t call_left_from(const Barriers *barriers, uint32_t barrier) {
     const Program *program = barriers->inspection->program;
-    const Insn *turn = program->code.items;
+    uint32_t turn = 0;
     for (uint32_t i = 0; i < barriers->stretch_count; i++) {
         const Stretch *stretch = &barriers->stretches[i];
-        const Insn *last = &program->code.items[stretch->span.end - 1];
         ThreadSet ran = threads_common(&stretch->once.set, &barriers->exited.set);
-        if (stretch->span.end <= barrier && last > turn && threads_any(&ran)) turn = last;
+        if (stretch->span.end <= barrier && threads_any(&ran))
+            turn = MAX(turn, stretch->span.end - 1);
     }
-    return program->sites.items[turn->site].caller;
+    return program->sites.items[program->code.items[turn].site].caller;
 }
 
 /* Exited threads that have worked on code which comes after the barrier. Testing what a function

@@ -28,10 +28,6 @@ typedef struct {
 
 #define ALL_BITS UINT64_MAX
 
-static inline uint64_t low_bytes(uint32_t bytes) {
-    return bytes >= 8 ? ALL_BITS : (UINT64_C(1) << 8 * bytes) - 1;
-}
-
 typedef struct {
     Threads marked;
     Mark marks[]; /* for each thread; valid for those in `marked` */

@@ -234,7 +234,7 @@ static void put_local_word(MemoryMarks *memory, uint32_t thread, uint64_t word, 
 
 Mark memory_read_mark(const MemoryMarks *memory, Cause at, uint32_t bytes) {
     Mark mark = {0};
-    for (uint32_t done = 0; done < bytes; done += WORD) {
+    for (uint32_t done = 0; done < MIN(bytes, sizeof mark.bits); done += WORD) {
         Mark word = get_word(memory, &at, (at.address + done) / WORD);
         uint64_t bits = word.bits >> 8 * (at.address % WORD) & low_bytes(bytes);
         if (bits && !mark.bits) mark.cause = word.cause.pc == NOWHERE ? at : word.cause;

@@ -236,7 +236,7 @@ static Mark mark_at(const Uninitialized *checker, const Access *access, const ui
     for (uint32_t i = 0; written && i < memory->bytes; i++)
         if (!written[at.address - access->region->address + i])
             mark.bits |= UINT64_C(0xFF) << 8 * i;
-    if (memory->is_signed && mark.bits >> (8 * memory->bytes - 1) & 1)
+    if (memory->is_signed && mark.bits > low_bytes(memory->bytes) / 2)
         mark.bits |= ~low_bytes(memory->bytes);
     return mark;
 }

@@ -37,3 +37,7 @@ static inline bool bit_test(const uint64_t *bits, uint32_t index) {
 static inline void bit_set(uint64_t *bits, uint32_t index) {
     bits[index / 64] |= (uint64_t)1 << index % 64;
 }
+
+static inline uint64_t low_bytes(uint32_t bytes) {
+    return bytes >= 8 ? UINT64_MAX : (UINT64_C(1) << 8 * bytes) - 1;
+}

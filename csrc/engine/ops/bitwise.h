@@ -5,9 +5,7 @@
 
 #define NO_BIT UINT32_MAX
 
-ALWAYS_INLINE u64 low_ones(u32 count) {
-    return count < 64 ? ((u64)1 << count) - 1 : UINT64_MAX;
-}
+#define LOW_ONES(U, count) ((count) < WIDTH(U) ? ((U)1 << (count)) - 1 : ~(U)0)
 
 ALWAYS_INLINE u32 highest_bit(u64 bits) {
     return bits ? 63 - (u32)__builtin_clzll(bits) : NO_BIT;
@@ -30,12 +28,6 @@ ALWAYS_INLINE u64 extract_field(u64 value, u32 start, u32 length, bool is_signed
     if (length == 0) return 0;
     u64 shifted = is_signed ? (u64)((s64)value >> MIN(start, 63)) : start < 64 ? value >> start : 0;
     return (u64)extend(shifted, MIN(length, 64), is_signed);
-}
-
-ALWAYS_INLINE u64 insert_field(u64 field, u64 into, u32 start, u32 length) {
-    if (start >= 64) return into;
-    u64 mask = low_ones(length) << start;
-    return (into & ~mask) | (field << start & mask);
 }
 
 /* A position or a width under .wrap or .clamp. */

@@ -56,6 +56,11 @@ ALWAYS_INLINE u32 dot_product(u32 a, u32 b, u32 count, uint32_t m) {
     return sum;
 }
 
+/* The same for bytes of one type, in a form that vectorises. */
+#define BYTE_PRODUCTS(T, a, b)                                                                     \
+    (u32)((T)(a) * (T)(b) + (T)((a) >> 8) * (T)((b) >> 8) + (T)((a) >> 16) * (T)((b) >> 16) +      \
+          (T)((a) >> 24) * (T)((b) >> 24))
+
 #define HALFWORDS(low, high) ((u32)(u16)(low) | (u32)(high) << 16)
 
 /* `f` applied to the low halves, and to the high halves, read as T. */

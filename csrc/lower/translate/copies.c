@@ -136,7 +136,9 @@ static void translate_bulk(Translation *t) {
 void translate_copy(Translation *t) {
     if (!take(t, "async")) {
         unsupported_instruction(t);
-    } else if (take(t, "bulk")) {
+        return;
+    }
+    if (take(t, "bulk")) {
         translate_bulk(t);
     } else if (take(t, "commit_group")) {
         emit_step(t->draft, COPY_COMMIT, 0);

@@ -67,7 +67,7 @@ static void read_fragment(Translation *t, uint32_t index, Fragment fragment, Slo
 static void write_fragment(Translation *t, Fragment fragment, const Slot *values) {
     const PtxOperand *registers = registers_of(t, 0, fragment);
     uint32_t distinct = tile_count(fragment) * registers_per_tile(fragment);
-    for (uint32_t i = 0; i < register_count(fragment); i++)
+    for (uint32_t i = 0; distinct && i < register_count(fragment); i++)
         write_operand(t, &registers[i], TYPE_B32, values[i % distinct]);
 }
 

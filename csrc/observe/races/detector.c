@@ -201,8 +201,8 @@ static void detector_free(Detector *detector) {
 
 void races_free(Races *races) {
     if (!races) return;
-    for (int i = 0; i < races->workers; i++) detector_free(races->detectors[i]);
-    for (size_t i = 0; i < races->region_count; i++) free((void *)races->lines[i]);
+    for (int i = 0; races->detectors && i < races->workers; i++) detector_free(races->detectors[i]);
+    for (size_t i = 0; races->lines && i < races->region_count; i++) free((void *)races->lines[i]);
     library_close(&races->library);
     survey_free(&races->survey);
     free((void *)races->detectors);

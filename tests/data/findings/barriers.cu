@@ -325,3 +325,10 @@ __global__ void every_warp_reads_what_one_overwrites(int* out) {
     out[threadIdx.x] = slot;  //! race
     if (threadIdx.x == 0) slot = 2;  //! race
 }
+
+// launch: 4, 32
+// says: decide by the value that the atomic
+__global__ void looks_before_taking_a_ticket(int* counter, int* out) {
+    if (*counter < 1000)  //! global-race
+        out[atomicAdd(counter, 1)] = 1;  //! global-race
+}

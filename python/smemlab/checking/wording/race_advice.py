@@ -44,6 +44,11 @@ def advice(pairs: list[Pair], scene: Scene) -> Advice:
             "An atomic with block scope is not atomic for other blocks",
             "use the function without _block, such as atomicAdd for atomicAdd_block",
         )
+    if _peeks_before_atomic(main, scene):
+        return (
+            f"Other threads update {main.early.element} atomically while this one reads it plainly",
+            f"decide by the value that the atomic at line {main.late.line.line} returns",
+        )
     if "unfenced_signal" in facts:
         return _unfenced(main, scene)
     if main.is_clash:
@@ -55,6 +60,13 @@ def advice(pairs: list[Pair], scene: Scene) -> Advice:
 
 def _noun(touch: Touch) -> str:
     return "atomic update" if touch.action == "atomic" else touch.action
+
+
+def _peeks_before_atomic(pair: Pair, scene: Scene) -> bool:
+    signal = pair.sighting.facts.get("unfenced_signal")
+    is_own_signal = signal is not None and scene.spot(signal).pc == pair.late.pc
+    actions = pair.early.action, pair.late.action
+    return actions == ("read", "atomic") and (pair.across_blocks or is_own_signal)
 
 
 def _lockstep(pair: Pair, reason: str = "") -> Advice:
