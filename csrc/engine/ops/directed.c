@@ -35,8 +35,12 @@ static void add_product(ExactSum *sum, f64 a, f64 b) {
     }
 }
 
-/* The sign of a * b + c + d, all finite. */
+/* A number with the sign of a * b + c + d, all finite. */
 static f64 exact_sign(f64 a, f64 b, f64 c, f64 d) {
+    /* One rounding keeps a sign, unless the product is so small that the rest can underflow. */
+    if ((c == 0 || d == 0) && fabs(a * b) > 0x1p-900) return fma(a, b, c + d);
+    /* The error of a sum is itself a double: Dekker, 1971. */
+    if (b == 1 && a + c == -d) return fabs(a) > fabs(c) ? (a + d) + c : (c + d) + a;
     ExactSum sum = {0};
     add_product(&sum, a, b);
     add_product(&sum, c, 1);

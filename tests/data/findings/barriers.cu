@@ -332,3 +332,17 @@ __global__ void looks_before_taking_a_ticket(int* counter, int* out) {
     if (*counter < 1000)  //! global-race
         out[atomicAdd(counter, 1)] = 1;  //! global-race
 }
+
+__device__ void operator+=(float2& sum, float2 more) {
+    sum = make_float2(sum.x + more.x, sum.y + more.y);  //! race in adds_by_an_operator
+}
+
+// launch: 1, 64
+// says: read into a variable, call __syncthreads(), and only then write
+__global__ void adds_by_an_operator(float* out) {
+    __shared__ float2 sums[64];
+    sums[threadIdx.x] = make_float2(out[threadIdx.x], 1);
+    __syncthreads();
+    sums[threadIdx.x] += sums[threadIdx.x ^ 32];  //! race
+    out[threadIdx.x] = sums[threadIdx.x].x;
+}

@@ -23,7 +23,9 @@ class Pair:
 
     @property
     def one_line(self) -> bool:
-        return self.early.chain == self.late.chain
+        """Also where one side is inside a call on the other's line, such as an operator's."""
+        outermost_first = zip(reversed(self.early.chain), reversed(self.late.chain), strict=False)
+        return all(a == b for a, b in outermost_first)
 
     @property
     def both_write(self) -> bool:
@@ -32,7 +34,7 @@ class Pair:
     @property
     def is_clash(self) -> bool:
         """Several threads run one store on one place."""
-        return self.both_write and self.one_line
+        return self.both_write and self.early.chain == self.late.chain
 
     @property
     def across_blocks(self) -> bool:
