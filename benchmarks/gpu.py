@@ -58,7 +58,7 @@ def built_by_smemlab(module: smemlab.Module, name: str) -> Any:
     entry = module[name]._entry
     loaded = cupy.cuda.Module()
     loaded.load(entry.unit.cubin())
-    return loaded.get_function(entry.symbol())
+    return loaded.get_function(entry.symbol)
 
 
 def built_by_nvcc() -> Any:

@@ -7,6 +7,7 @@
 #include "observe/checker.h"
 #include "observe/fault.h"
 #include "observe/profile.h"
+#include "observe/trace.h"
 #include "support/bits.h"
 #include "support/simd.h"
 
@@ -85,10 +86,14 @@ static void memory_free(Memory *memory) {
 static Watcher *watcher_for(uint8_t choice) {
     Device device;
     device_find(choice % 5 ? "h100" : "gt630m", &device);
-    switch (choice % 4) {
-    case 0: return NULL;
-    case 1: return profile_new(device.architecture);
-    default: return checker_new(&(CheckOptions){.blocks = choice % 3});
+    switch (choice % 7) {
+    case 0:
+    case 1: return NULL;
+    case 2: return profile_new(device.architecture);
+    case 3: return tracer_new(&(TraceOptions){.block = choice % 3, .accesses = 2000, .phases = 8});
+    default:
+        return checker_new(
+            &(CheckOptions){.blocks = choice % 3, .banks = bank_rule_of(device.architecture)});
     }
 }
 

@@ -79,7 +79,7 @@ def main() -> None:
     if all(argument.startswith("-") for argument in arguments):
         if not (WORK / "corpus").exists():
             write_seeds(WORK / "corpus")
-        arguments += [str(WORK / "corpus"), str(ROOT / "tests/data/fuzz")]
+        arguments += map(str, [WORK / "corpus", *ROOT.glob("tests/data/fuzz")])
     # A huge variable is to be refused as any failed allocation is.
     os.environ["ASAN_OPTIONS"] = "allocator_may_return_null=1:max_allocation_size_mb=1100"
     os.environ["UBSAN_OPTIONS"] = "print_stacktrace=1"

@@ -86,10 +86,6 @@ static bool check_signals(void *context, uint64_t Py_UNUSED(blocks_started)) {
 static void json_outcome(Text *out, const Launch *launch, const Outcome *outcome) {
     json_object(out, NULL);
     json_string(out, "status", launch_status_name(outcome->status));
-    json_array(out, "addresses");
-    for (size_t i = 0; i < launch->argument_count; i++)
-        json_uint(out, NULL, launch->arguments[i].address);
-    json_end_array(out);
     if (outcome->status != LAUNCH_DONE) json_fault(out, "fault", launch, outcome);
     if (launch->watcher) launch->watcher->report(launch->watcher, launch, out, "records");
     json_end_object(out);

@@ -74,10 +74,6 @@ void heap_set_limit(uint64_t bytes) {
     limit = bytes;
 }
 
-uint64_t heap_limit(void) {
-    return limit;
-}
-
 /* A slot also has a header, and a gap after the allocation for an overrun to land in. */
 static uint32_t size_class(uint64_t bytes) {
     return 64 - (uint32_t)__builtin_clzll(bytes + 2 * (uint64_t)GRANULE - 1);

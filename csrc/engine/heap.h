@@ -17,7 +17,6 @@ bool is_heap(const Region *region);
 
 /* How many bytes may be in use at once, in every heap of the process. */
 void heap_set_limit(uint64_t bytes);
-uint64_t heap_limit(void);
 
 /* The address of `bytes` of poison, or 0 if there is no room. */
 uint64_t heap_allocate(const Region *region, uint64_t bytes);

@@ -304,8 +304,9 @@ static inline uint32_t live_words(const Program *program) {
 #define OPTIMISATIONS(X)                                                                           \
     X(copies)                                                                                      \
     X(constants)                                                                                   \
-    X(dead_code) X(hoisting) X(fusion) X(coalescing) X(loans) X(slots) X(shapes) X(memo)           \
-        X(guesses) X(groups) X(survey) X(journal) X(sketches)
+    X(dead_code)                                                                                   \
+    X(hoisting) X(fusion) X(coalescing) X(loans) X(slots) X(shapes) X(memo) X(guesses) X(groups)   \
+        X(survey) X(journal) X(sketches)
 
 enum {
 #define X(name) OPTIMISATION_BIT_##name,

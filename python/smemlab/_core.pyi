@@ -84,9 +84,9 @@ class Program:
         """Runs the grid with the GIL released. 0 is the default for `workers` and `timeout`.
 
         Each C-contiguous array's device address is put into `parameters` at its offset.
-        Returns None if there is nothing to tell, and otherwise {status, output, addresses, fault,
+        Returns None if there is nothing to tell, and otherwise {status, output, fault,
         records}: `status` is "done", "faulted", "timed-out", "interrupted" or "too-much-output";
-        `output` is printf's text; `addresses` has each array's device address; `fault` is there
+        `output` is printf's text; `fault` is there
         unless the status is "done"; `records` are the watcher's; and `interruption` is the
         exception that a signal handler raised, for the caller to raise.
         """

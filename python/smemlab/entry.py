@@ -32,7 +32,7 @@ class Entry:
         self.programs = Memo(self.lower)
         self.check_limits = functools.lru_cache(self._check_limits)
         self.shortcuts: dict[tuple[object, ...], Shortcut | None] = {}  # by build and types
-        self._symbol = symbol
+        self.symbol = symbol
 
     @property
     def unit(self) -> Unit:
@@ -44,7 +44,7 @@ class Entry:
 
     @functools.cached_property
     def signature(self) -> Signature:
-        return Signature(self.name, self.record(), self.debug_info.parameters.get(self._symbol))
+        return Signature(self.name, self.record(), self.debug_info.parameters.get(self.symbol))
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -53,7 +53,7 @@ class Entry:
     @functools.cached_property
     def static_bytes(self) -> int:
         with self.image.wording_refusals():
-            layout = self.ptx().layout(self._symbol, self.device.reserved_bytes)
+            layout = self.ptx().layout(self.symbol, self.device.reserved_bytes)
         return int(layout["static_bytes"])
 
     @property
@@ -62,14 +62,11 @@ class Entry:
         major, minor = self.device.compute_capability
         return self.unit.is_ptx or self.unit.build().target == f"compute_{major}{minor}"
 
-    def symbol(self, build: str = "optimized") -> str:
-        return self._symbol
-
     def ptx(self, build: str = "optimized") -> _core.Ptx:
         return self.image.ptx[build]
 
     def record(self, build: str = "optimized") -> _core.Record:
-        return self.image.kernels(build)[self._symbol]
+        return self.image.kernels(build)[self.symbol]
 
     def program(self, build: str) -> _core.Program:
         return self.programs[build]
@@ -82,7 +79,7 @@ class Entry:
         with self.image.wording_refusals():
             return _core.Program(
                 ptx,
-                self._symbol,
+                self.symbol,
                 self.image.globals,
                 reserved_bytes=self.device.reserved_bytes,
                 optimised=self.ptx() if is_second_build else None,
@@ -100,7 +97,7 @@ class Entry:
         record = self.record()
         may_lack_registers = math.prod(block) > _THREADS_THAT_ALWAYS_FIT
         is_limited = may_lack_registers and self.is_built_for_device
-        resources = self.unit.resources(self._symbol) if is_limited else None
+        resources = self.unit.resources(self.symbol) if is_limited else None
         check_launch(
             self.device,
             grid,

@@ -70,7 +70,7 @@ class Kernel:
         return f"<smemlab.Kernel {self._entry.signature}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return operator.getitem, (self._module, self._entry.symbol())
+        return operator.getitem, (self._module, self._entry.symbol)
 
 
 def _wrong_form(configuration: object) -> ArgumentError:

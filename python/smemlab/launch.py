@@ -121,7 +121,7 @@ class Launch:
             from smemlab.checking import raise_if_stopped
 
             print_output(result)
-            raise_if_stopped(Execution(plan, build, packet, result))
+            raise_if_stopped(Execution(plan, result))
 
     def profile(
         self, *args: Any, workers: int | None = None, timeout: float | None = None

@@ -6,7 +6,6 @@ the Execution that comes back.
 
 from __future__ import annotations
 
-import functools
 import math
 import numbers
 import sys
@@ -17,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from smemlab.arguments.copies import write_back
-from smemlab.arguments.packet import Array, Packet
+from smemlab.arguments.packet import Packet
 from smemlab.errors import ArgumentError
 from smemlab.image import check_build
 
@@ -29,8 +28,6 @@ if TYPE_CHECKING:
 
 MAX_WORKERS = 1024
 _SEEDS = 1 << 64
-# How far from an array an address can stray and still be blamed on it: any 32-bit index will.
-_STRAY_BYTES = 1 << 38
 
 
 class Plan:
@@ -67,7 +64,7 @@ class Plan:
         packet = self.bind(args)
         result = self.launch(packet, build, workers, timeout, schedule, watcher, unwatched)
         print_output(result)
-        return Execution(self, build, packet, result)
+        return Execution(self, result)
 
     def launch(
         self,
@@ -101,32 +98,9 @@ class Plan:
 
 
 @dataclass(frozen=True, eq=False)
-class ArrayArgument:
-    """An array as the kernel saw it."""
-
-    name: str  # "in", or "params.data" for a struct's field
-    position: int
-    offset: int  # of its pointer, among the parameters
-    type: str
-    element_size: int
-    array: Array
-    address: int
-
-    def distance(self, address: int) -> int:
-        """0 inside the array, and otherwise how many bytes away its nearest byte is."""
-        return max(self.address - address, address - (self.address + self.array.nbytes - 1), 0)
-
-
-@dataclass(frozen=True, eq=False)
 class Execution:
     plan: Plan
-    build: str
-    packet: Packet
     result: _core.Record | None
-
-    @property
-    def program(self) -> _core.Program:
-        return self.plan.entry.programs[self.build]
 
     @property
     def status(self) -> str:
@@ -136,23 +110,6 @@ class Execution:
     def records(self) -> Any:
         """The watcher's."""
         return None if self.result is None else self.result.get("records")
-
-    @functools.cached_property
-    def arrays(self) -> tuple[ArrayArgument, ...]:
-        """Empty if the core had nothing to tell, since it then gives no addresses."""
-        if self.result is None:
-            return ()
-        pointers = self.plan.entry.signature.pointers
-        placed = zip(self.packet.arrays, self.result["addresses"], strict=True)
-        return tuple(_argument(pointers[at], array, address) for (at, array), address in placed)
-
-    def array_at(self, address: int) -> ArrayArgument | None:
-        """The array that holds this address, or else the one that it has strayed from."""
-        nearest = min(self.arrays, key=lambda array: array.distance(address), default=None)
-        return nearest if nearest and nearest.distance(address) <= _STRAY_BYTES else None
-
-    def array_for(self, parameter_offset: int) -> ArrayArgument | None:
-        return next((array for array in self.arrays if array.offset == parameter_offset), None)
 
 
 def print_output(result: _core.Record | None) -> None:
@@ -179,14 +136,6 @@ def seconds(timeout: object) -> float:
     if not isinstance(timeout, numbers.Real) or not float(timeout) > 0:
         raise ArgumentError(f"timeout must be a positive number of seconds, not {timeout!r}")
     return 0.0 if math.isinf(timeout) else float(timeout)
-
-
-def _argument(pointer: Pointer, array: Array, address: int) -> ArrayArgument:
-    place = pointer.place
-    element_size = (pointer.target and pointer.target.element.size) or array.itemsize
-    return ArrayArgument(
-        place.name, place.position, place.offset, place.type, element_size, array, address
-    )
 
 
 def _out_of_reach(pointer: Pointer) -> ArgumentError:

@@ -40,7 +40,7 @@ def measure(
         try:
             if result is not None and result["status"] != "done":
                 print_output(result)
-                raise_if_stopped(Execution(plan, build, packet, result))
+                raise_if_stopped(Execution(plan, result))
         finally:
             for array, contents in zip(memory, saved, strict=True):
                 array[...] = contents

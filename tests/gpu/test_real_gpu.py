@@ -111,7 +111,7 @@ def test_the_driver_accepts_ptx_relabelled_for_an_older_one(twice):
     ptx = card.relabelled(twice.module.ptx().encode(), (12, 8))
     gpu = card.cards[0]
     twice[1, 1].run(None, 0, backend="cuda")
-    assert gpu.gpu.function(gpu.gpu.load(ptx), twice._entry.symbol(), -1)
+    assert gpu.gpu.function(gpu.gpu.load(ptx), twice._entry.symbol, -1)
 
 
 def test_time_leaves_one_run(twice):

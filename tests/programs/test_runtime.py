@@ -45,7 +45,7 @@ def facts_of(header):
 
 
 def test_our_header_has_nvidias_numbers_and_layouts(tmp_path):
-    facts = facts_of((INCLUDE_DIR / "smemlab_runtime.h").read_text())
+    facts = facts_of("".join(path.read_text() for path in INCLUDE_DIR.glob("smemlab_*.h")))
     assert len(facts) > 250
     lines = "".join(f'printf("{fact} %ld\\n", (long)({fact}));\n' for fact in facts)
 

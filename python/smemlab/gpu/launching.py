@@ -79,7 +79,7 @@ def _launch(
         for other in other_streams:
             loaded.gpu.drain(other, limit)
         call = (
-            loaded.functions[entry.symbol(), entry.max_dynamic_shared_bytes],
+            loaded.functions[entry.symbol, entry.max_dynamic_shared_bytes],
             plan.grid,
             plan.block,
             plan.shared_bytes,

@@ -29,6 +29,7 @@ class Shortcut:
         self._pack = struct.Struct(layout).pack
         self._library = library
         self._traits = [(position, library.traits(array)) for position, array in arrays.items()]
+        self._last: tuple[Plan | None, int | None, int] = (None, None, 0)  # see _function
 
     @classmethod
     def after(cls, loaded: Loaded, signature: Signature, args: Sequence[Any]) -> Shortcut | None:
@@ -53,14 +54,20 @@ class Shortcut:
             parameters = bytearray(self._pack(*values))
         except (OverflowError, struct.error):
             return False
-        entry, loaded = plan.entry, self._loaded
-        grid, block, shared_bytes = plan.grid, plan.block, plan.shared_bytes
-        opt_in = entry.max_dynamic_shared_bytes
-        entry.check_limits(grid, block, shared_bytes, opt_in)
-        function = loaded.functions[entry.symbol(), opt_in]
-        stream = current_stream(loaded.ordinal)
-        loaded.gpu.launch(function, grid, block, shared_bytes, parameters, stream, wait)
+        last_plan, opt_in, function = self._last
+        if plan is not last_plan or opt_in != plan.entry.max_dynamic_shared_bytes:
+            function = self._function(plan)
+        gpu, stream = self._loaded.gpu, current_stream(self._loaded.ordinal)
+        gpu.launch(function, plan.grid, plan.block, plan.shared_bytes, parameters, stream, wait)
         return True
+
+    def _function(self, plan: Plan) -> int:
+        """Checks the limits, and keeps the answer for as long as the plan and opt-in stay."""
+        opt_in = plan.entry.max_dynamic_shared_bytes
+        plan.entry.check_limits(plan.grid, plan.block, plan.shared_bytes, opt_in)
+        function = self._loaded.functions[plan.entry.symbol, opt_in]
+        self._last = plan, opt_in, function
+        return function
 
 
 def _layout(signature: Signature, args: Sequence[Any]) -> str | None:

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 def layout(plan: Plan) -> Layout:
     entry, reserved_bytes = plan.entry, plan.device.reserved_bytes
     with entry.image.wording_refusals():
-        record = entry.ptx().layout(entry.symbol(), reserved_bytes)
-        written = entry.ptx("debug").layout(entry.symbol("debug"), reserved_bytes)
+        record = entry.ptx().layout(entry.symbol, reserved_bytes)
+        written = entry.ptx("debug").layout(entry.symbol, reserved_bytes)
     kept = {variable["name"] for variable in record["variables"]}
     return layout_from(
         record,

@@ -49,7 +49,7 @@ def occupancy_of(plan: Plan, registers: int | None = None) -> Occupancy:
     entry, device = plan.entry, plan.device
     static_bytes, opt_in = entry.static_bytes, entry.max_dynamic_shared_bytes
     assembles = static_bytes <= device.shared_per_block
-    resources = entry.unit.resources(entry.symbol()) if assembles else None
+    resources = entry.unit.resources(entry.symbol) if assembles else None
     note = None
     if registers is None:
         registers = min(resources.registers, device.registers_per_thread) if resources else 0

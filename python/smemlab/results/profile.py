@@ -14,7 +14,6 @@ from smemlab.results.layout import Layout
 from smemlab.results.report import Dim3, SourceLine, counted
 from smemlab.results.table import table
 
-SECTOR_BYTES = 32
 _TEXT_WIDTH = 100
 _SOURCE_WIDTH = 60
 
