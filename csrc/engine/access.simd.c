@@ -35,7 +35,7 @@ ALWAYS_INLINE bool resolve_shaped(Group *group, const Insn *insn, Opcode opcode,
                                   const Value *address, Resolved *resolved) {
     const Pattern *pattern = address->pattern;
     const uint64_t anchor = effective(insn, address->class, address->base);
-    if (UNLIKELY((anchor | pattern->used_bits) & (access_width(insn) - 1))) return false;
+    if (UNLIKELY((anchor | pattern->used_bits) & (access_alignment(insn) - 1))) return false;
     resolved->access.offsets = pattern->offsets;
     resolved->access.pattern = pattern;
     if (LIKELY(locate(group, insn, opcode, anchor, (Span){pattern->min, pattern->max}, resolved)))
@@ -87,7 +87,7 @@ static bool resolve_lanes(Group *group, const Insn *insn, const Value *address,
         far |= survey.far[i];
     }
     const uint64_t anchor = effective(insn, address->class, first);
-    if (far || (anchor | used_bits) & (access_width(insn) - 1)) return false;
+    if (far || (anchor | used_bits) & (access_alignment(insn) - 1)) return false;
     resolved->access.offsets = used_bits ? group->worker->offsets.offsets : uniform_pattern.offsets;
     resolved->access.pattern = used_bits ? NULL : &uniform_pattern;
     return locate(group, insn, insn->opcode, anchor, span, resolved);
@@ -129,7 +129,7 @@ static bool drop_faulting(Group *group, const Insn *insn, const uint64_t *addres
         Target target = target_of(group, insn, addresses[lane]);
         if (!target_holds(&target, addresses[lane], access_width(insn)))
             mask_add(&bad[FAULT_WILD], lane);
-        else if (addresses[lane] % access_width(insn))
+        else if (addresses[lane] % access_alignment(insn))
             mask_add(&bad[FAULT_MISALIGNED], lane);
         else if (insn->opcode != OP_LOAD && !may_write(&target))
             mask_add(&bad[FAULT_READ_ONLY], lane);

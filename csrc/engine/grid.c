@@ -163,7 +163,7 @@ void launch_run(const Launch *launch, Outcome *outcome) {
                .reported_ticket = UINT64_MAX,
                .stop_from = UINT64_MAX};
     int workers = choose_workers(launch, run.blocks);
-    if (launch->scheduled && !launch->program->polls) shuffle_blocks(&run);
+    if (launch->scheduled && !launch->program->waits) shuffle_blocks(&run);
     if (launch->watcher && !launch->watcher->begin(launch->watcher, launch, &workers)) {
         outcome->status = LAUNCH_NO_MEMORY;
         return;

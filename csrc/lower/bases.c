@@ -35,9 +35,15 @@ static Slot base_of(const Draft *draft, const uint32_t *definitions, const bool 
     return base;
 }
 
+static bool has_neighbours(const Program *program) {
+    for (uint32_t i = 0; i < program->origins.count; i++)
+        if (program->origins.items[i].kind == ORIGIN_PIECE) return true;
+    return program->shared.variables.count > 1;
+}
+
 void keep_bases(Draft *draft) {
     Program *program = draft->program;
-    if (!program->module->is_debug || program->shared.variables.count < 2) return;
+    if (!program->module->is_debug || !has_neighbours(program)) return;
     const uint32_t *definitions = sole_definitions(draft);
     const bool *targets = branch_targets(draft);
     Slot *bases = NEW_ARRAY(draft->scratch, Slot, program->code.count);

@@ -142,6 +142,8 @@ void trace_origins(Draft *draft) {
         uint32_t origin = t.of[insn->source[0]];
         if (!is_origin(origin)) continue;
         if (is_frame(&t, origin)) origin = variable_in_frame(&t, i, origin, insn->memory.offset);
+        insn->memory.is_loose = origin_at(&t, origin)->is_declared &&
+                                origin_at(&t, origin)->frame_offset % access_width(insn);
         /* Under recursion a local array has no one place. */
         if (!program->recursive || origin_at(&t, origin)->kind != ORIGIN_LOCAL)
             insn->memory.origin = origin;

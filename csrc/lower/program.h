@@ -99,6 +99,7 @@ typedef struct {
     uint8_t order, scope; /* Order, Scope */
     uint8_t atomic;       /* AtomicKind; ATOMIC_COMBINE applies insn->operation */
     bool is_plumbing;     /* lowering made it, to pass a struct or save a register across a call */
+    bool is_loose;        /* see access_alignment() */
     bool uncounted;       /* a GPU does it some other way, so the profile leaves it out */
     uint8_t copy;         /* CopyStep */
     bool lends;           /* a load whose result is dead before its memory can change */
@@ -188,6 +189,12 @@ static inline bool can_wait(const Insn *insn) {
 
 static inline uint32_t access_width(const Insn *insn) {
     return (uint32_t)insn->memory.bytes * insn->memory.count;
+}
+
+/* A debug build packs a frame tightly, where the optimiser aligns an array for its widest access or
+ * keeps it in registers. So a vector in such an array needs only its elements aligned. */
+static inline uint32_t access_alignment(const Insn *insn) {
+    return insn->memory.is_loose ? insn->memory.bytes : access_width(insn);
 }
 
 /* A source line, with the chain of calls that leads to it. Site 0 is nowhere, and ends a chain. */
@@ -292,6 +299,7 @@ typedef struct Program {
     bool recursive;
     Slot call_path; /* if recursive: a hash of the recursive calls that a thread is inside */
     bool polls;     /* it uses the result of an atomic or a volatile load outside shared memory */
+    bool waits;     /* and has a loop that may be waiting for another block */
     LaunchHistory *history;
 } Program;
 
@@ -305,8 +313,10 @@ static inline uint32_t live_words(const Program *program) {
     X(copies)                                                                                      \
     X(constants)                                                                                   \
     X(dead_code)                                                                                   \
-    X(hoisting) X(fusion) X(coalescing) X(loans) X(slots) X(shapes) X(memo) X(guesses) X(groups)   \
-        X(survey) X(journal) X(sketches)
+    X(hoisting)                                                                                    \
+    X(fusion)                                                                                      \
+    X(coalescing) X(loans) X(slots) X(shapes) X(memo) X(guesses) X(groups) X(survey) X(journal)    \
+        X(sketches)
 
 enum {
 #define X(name) OPTIMISATION_BIT_##name,

@@ -39,6 +39,7 @@ void find_polling(Draft *draft) {
         if (observes_others(insn) || insn->opcode == OP_SLEEP) after_last_poll = i + 1;
         if (observes_others(insn) && may_be_global(program, insn)) program->polls = true;
         if (has_target(insn)) insn->branch.polls = insn->branch.target < after_last_poll;
+        program->waits |= program->polls && has_target(insn) && insn->branch.polls;
     }
 }
 

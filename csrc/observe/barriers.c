@@ -128,6 +128,16 @@ static Work work_of(const Program *program, const Insn *insn) {
     return insn->opcode == OP_BRANCH ? WORK_TEST : WORK_NONE;
 }
 
+/* Past this, threads only leave the kernel, perhaps by way of destructors that do nothing. */
+static uint32_t end_of_work(const Program *program) {
+    uint32_t end = program->code.count;
+    for (; end; end--) {
+        const Insn *insn = &program->code.items[end - 1];
+        if (work_of(program, insn) == WORK_EFFECT || insn->opcode == OP_BARRIER) break;
+    }
+    return end;
+}
+
 /* The call that the exited threads were in when they turned away from the barrier. */
 static uint32_t call_left_from(const Barriers *barriers, uint32_t barrier) {
     const Program *program = barriers->inspection->program;
@@ -152,11 +162,11 @@ static Position worked_on(Barriers *barriers, const Position *waiting) {
 
     Position found = {0};
     Work most = WORK_NONE;
-    uint32_t call = call_left_from(barriers, barrier);
+    const uint32_t call = call_left_from(barriers, barrier), end = end_of_work(program);
     for (uint32_t i = 0; *sequel && i < barriers->stretch_count; i++) {
         const Stretch *stretch = &barriers->stretches[i];
         ThreadSet ran = threads_common(&stretch->once.set, &barriers->exited.set);
-        for (uint32_t pc = stretch->span.start; pc < stretch->span.end; pc++) {
+        for (uint32_t pc = stretch->span.start; pc < MIN(stretch->span.end, end); pc++) {
             const Insn *insn = &program->code.items[pc];
             Work work = bit_test(*sequel, pc) ? work_of(program, insn) : WORK_NONE;
             if (work == WORK_TEST && program->sites.items[insn->site].caller != call) continue;

@@ -48,19 +48,28 @@ static Extent extent_placed(const Inspection *inspection, const Placement *place
     return (Extent){.low = placed->offset, .high = placed->offset + (int64_t)size};
 }
 
-/* The array that a lane indexes from its start, by OP_BASE; or NULL. A negative index may be meant
- * for the array before, which ends there. */
-static const Placement *array_indexed(const Inspection *inspection, const Access *access,
-                                      uint32_t lane) {
-    const Program *program = inspection->program;
+/* The offset of the shared pointer that a lane indexes, by OP_BASE; or -1. A negative index may be
+ * meant for the array before, which ends there. */
+static int64_t base_indexed(const Program *program, const Access *access, uint32_t lane) {
     const Insn *insn = access->step.insn;
     if (access->space != SPACE_SHARED || insn == program->code.items || insn[-1].opcode != OP_BASE)
-        return NULL;
-    uint64_t base = group_read(access->step.group, insn[-1].source[0], lane) - SHARED_WINDOW;
-    for (uint32_t i = 0; i < program->shared.variables.count; i++) {
-        const Placement *placed = &program->shared.variables.items[i];
-        if (placed->offset == base && lane_offset(access, lane) >= placed->offset) return placed;
-    }
+        return -1;
+    int64_t base =
+        (int64_t)(group_read(access->step.group, insn[-1].source[0], lane) - SHARED_WINDOW);
+    return base <= lane_offset(access, lane) ? base : -1;
+}
+
+static const Placement *array_from(const Program *program, int64_t base) {
+    for (uint32_t i = 0; base >= 0 && i < program->shared.variables.count; i++)
+        if (program->shared.variables.items[i].offset == base)
+            return &program->shared.variables.items[i];
+    return NULL;
+}
+
+/* The latest, since an arena may be carved afresh. */
+static const Piece *piece_from(const Inspection *inspection, int64_t base) {
+    for (uint32_t i = inspection->piece_count; base >= 0 && i-- > 0;)
+        if (inspection->pieces[i].start == base) return &inspection->pieces[i];
     return NULL;
 }
 
@@ -88,7 +97,10 @@ static Extent extent_for(const Bounds *bounds, const Access *access, uint32_t la
         Piece piece = piece_meant(inspection, insn, offset);
         if (piece.origin) return (Extent){.low = piece.start, .high = piece.start + piece.size};
     }
-    const Placement *indexed = array_indexed(inspection, access, lane);
+    const int64_t base = base_indexed(inspection->program, access, lane);
+    const Piece *piece = piece_from(inspection, base);
+    if (piece) return (Extent){.low = piece->start, .high = piece->start + piece->size};
+    const Placement *indexed = array_from(inspection->program, base);
     return indexed ? extent_placed(inspection, indexed) : shared_extent_at(inspection, offset);
 }
 
@@ -109,8 +121,11 @@ static bool ends_hold(const Extent *extent, const Access *access, const Mask *la
 static void report(Bounds *bounds, const char *kind, const Access *access, const Mask *lanes) {
     Sighting sighting = {.kind = kind, .count = mask_count(lanes), .reach = INT64_MIN};
     sighting.at = touch_of_lane(bounds->inspection, access, mask_next(lanes, 0));
-    sighting.at.indexed = array_indexed(bounds->inspection, access, mask_next(lanes, 0));
-    if (sighting.at.indexed) sighting.variant = sighting.at.indexed->offset + 1;
+    const int64_t base = base_indexed(bounds->inspection->program, access, mask_next(lanes, 0));
+    const Piece *piece = piece_from(bounds->inspection, base);
+    if (piece) sighting.at.piece = *piece;
+    sighting.at.indexed = array_from(bounds->inspection->program, base);
+    if (piece || sighting.at.indexed) sighting.variant = (uint64_t)base + 1;
     EACH_LANE (lane, lanes)
         sighting.reach =
             MAX(sighting.reach, lane_offset(access, lane) + access_width(access->step.insn));

@@ -53,6 +53,17 @@ static bool has_effect(const Program *program, uint32_t pc, uint32_t branch) {
            !is_annotation(insn);
 }
 
+/* Notes a store that assigns a whole scalar variable. False for anything else, or if out of room.
+ */
+static bool note_variable(const Program *program, const Insn *insn, Choice *choice) {
+    const Origin *origin = origin_of(program, insn);
+    if (insn->opcode != OP_STORE || !origin->is_declared || origin->size != insn->memory.bytes)
+        return false;
+    if (choice->variable_count == CHOSEN_VARIABLES) return false;
+    choice->variables[choice->variable_count++] = origin;
+    return true;
+}
+
 static void survey_arms(const Program *program, uint32_t branch, uint64_t *reached,
                         uint64_t *assigned, Choice *choice) {
     Span *steered = &choice->steered;
@@ -60,7 +71,8 @@ static void survey_arms(const Program *program, uint32_t branch, uint64_t *reach
     for (uint32_t pc = branch; pc < steered->end; pc++) {
         if (pc > branch && !bit_test(reached, pc)) continue;
         const Insn *insn = &program->code.items[pc];
-        choice->has_effects |= has_effect(program, pc, branch);
+        choice->has_effects |=
+            has_effect(program, pc, branch) && !note_variable(program, insn, choice);
         uint32_t last = reach_successors(program, pc, reached);
         steered->end = MAX(steered->end, last);
         if (has_target(insn)) steered->start = MIN(steered->start, insn->branch.target);

@@ -21,11 +21,14 @@ static inline bool is_annotation(const Insn *insn) {
  * False if there is none. */
 bool flow_loop_around(const Program *program, Span inner, Span *loop);
 
+enum { CHOSEN_VARIABLES = 16 };
+
 /* What hangs on one conditional branch. */
 typedef struct {
     Span steered;     /* from the branch, or the loop that it ends, to where its arms meet */
-    bool has_effects; /* it decides more than the values of registers */
-    uint32_t assigned_count;
+    bool has_effects; /* it decides more than the values of registers and small variables */
+    const Origin *variables[CHOSEN_VARIABLES]; /* those that a debug build keeps in local memory */
+    uint32_t variable_count, assigned_count;
     Slot assigned[]; /* those registers, unless it has effects */
 } Choice;
 

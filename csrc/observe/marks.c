@@ -54,6 +54,7 @@ typedef enum {
     RULE_BITWISE,  /* each bit of the result comes from single bits of the sources */
     RULE_CARRY,    /* an integer sum or difference */
     RULE_MULTIPLY, /* an integer product, and perhaps an addend */
+    RULE_HALVES,   /* two 16-bit floats, each from the same half of the sources */
 } RuleKind;
 
 typedef struct {
@@ -91,7 +92,9 @@ static Rule rule_of(const Operation *operation) {
         if (spelling[0] == rules[i].prefix[0] && (integers || !rules[i].integers_only) &&
             !strncmp(spelling, rules[i].prefix, strlen(rules[i].prefix)))
             return rules[i].rule;
-    return (Rule){RULE_ALL, 0};
+    bool in_pairs = operation->result == operation->sources[0] &&
+                    (operation->result == TYPE_F16X2 || operation->result == TYPE_BF16X2);
+    return (Rule){in_pairs ? RULE_HALVES : RULE_ALL, 0};
 }
 
 static uint64_t bits_of_type(PtxType type) {
@@ -131,6 +134,10 @@ static uint64_t product_marks(const Operands *operands) {
     return bits | (0 - bits); /* carries go up */
 }
 
+static uint64_t halves_marked(uint64_t bits) {
+    return (bits & 0xFFFF ? 0xFFFF : 0) | (bits >> 16 ? 0xFFFF0000 : 0);
+}
+
 static uint64_t result_marks(const Operation *operation, Rule rule, const Operands *operands) {
     if (!operands->marked) return 0;
     if (operands->marked & rule.controls) return ALL_BITS;
@@ -138,6 +145,8 @@ static uint64_t result_marks(const Operation *operation, Rule rule, const Operan
     case RULE_BITWISE: return probe(operation, operands);
     case RULE_CARRY: return probe(operation, operands) | operands->marks[0] | operands->marks[1];
     case RULE_MULTIPLY: return product_marks(operands);
+    case RULE_HALVES:
+        return halves_marked(operands->marks[0] | operands->marks[1] | operands->marks[2]);
     default: return ALL_BITS;
     }
 }

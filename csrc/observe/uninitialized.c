@@ -162,6 +162,13 @@ static void finish_choices(Uninitialized *checker, const Step *step) {
         Mark mark = {ALL_BITS, checker->choosing_by[thread]};
         for (uint32_t i = 0; i < choice->assigned_count; i++)
             registers_set(&checker->registers, choice->assigned[i], thread, mark);
+        for (uint32_t i = 0; i < choice->variable_count; i++) {
+            const uint32_t bytes = (uint32_t)choice->variables[i]->size;
+            Cause at = {.address = choice->variables[i]->start,
+                        .thread = (uint16_t)thread,
+                        .space = SPACE_LOCAL};
+            memory_write_mark(&checker->memory, at, bytes, (Mark){low_bytes(bytes), mark.cause});
+        }
         threads_put(&checker->choosing, thread, false);
         checker->choosing_count--;
     }
@@ -251,7 +258,7 @@ static void load_marks(Uninitialized *checker, const Access *access, const uint8
         }
 }
 
-/* All that a thread stores during a choice, which is only temporaries, is undefined. */
+/* All that a thread stores during a choice, which is only its own small variables, is undefined. */
 static Mask lanes_storing_marks(const Uninitialized *checker, const Step *step) {
     if (step->insn->opcode == OP_LOAD) return (Mask){0};
     Mask marked = checker->choosing_count ? threads_among(&checker->choosing, step) : (Mask){0};

@@ -138,7 +138,9 @@ static Allocation *new_device_memory(size_t bytes) {
 static Allocation *new_host_memory(MemoryKind kind, size_t bytes) {
     void *host = mmap(as_pointer(choose_address(bytes)), span_of(bytes), PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
-    return host == MAP_FAILED ? NULL : enter(kind, global_region((uintptr_t)host, bytes, host));
+    if (host == MAP_FAILED) return NULL;
+    host_heap_disown((uintptr_t)host);
+    return enter(kind, global_region((uintptr_t)host, bytes, host));
 }
 
 Allocation *allocation_new(MemoryKind kind, size_t bytes) {

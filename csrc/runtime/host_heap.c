@@ -27,6 +27,17 @@ uint64_t host_block_bytes(uint64_t address) {
     return is_its_own ? slot & LARGEST_SIZE : 0;
 }
 
+/* Likewise, of two that want one place, the later is remembered. */
+static _Atomic uint64_t cudas_own[1 << 10];
+
+static _Atomic uint64_t *place_among_cudas(uint64_t address) {
+    return &cudas_own[hash_mix(0, address) % COUNT_OF(cudas_own)];
+}
+
+void host_heap_disown(uint64_t address) {
+    *place_among_cudas(address) = address;
+}
+
 #ifdef __GLIBC__
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t nmemb, size_t size);
@@ -61,6 +72,7 @@ EXPORT void *realloc(void *ptr, size_t size) {
 }
 
 EXPORT void free(void *ptr) {
+    if (ptr && *place_among_cudas((uintptr_t)ptr) == (uintptr_t)ptr && refuse_free(ptr)) return;
     __libc_free(forget(ptr));
 }
 #endif

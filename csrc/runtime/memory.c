@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "runtime/allocations.h"
+#include "runtime/host_heap.h"
 #include "runtime/session.h"
 
 enum { PITCH_UNIT = 512, HOST_ALLOC_FLAGS = 7, HOST_REGISTER_FLAGS = 15 };
@@ -84,6 +85,14 @@ static cudaError_t release(void *pointer, unsigned kinds) {
     json_current_stack(event, "stack");
     event_ask(event);
     return cudaErrorInvalidValue;
+}
+
+bool refuse_free(void *pointer) {
+    call_enter(CALL_QUERY, "free or delete");
+    const bool is_cudas = allocation_at((uintptr_t)pointer);
+    if (is_cudas) release(pointer, 0);
+    call_leave(cudaSuccess);
+    return is_cudas;
 }
 
 cudaError_t cudaFree(void *pointer) {

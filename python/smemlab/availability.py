@@ -25,10 +25,25 @@ class Backend:
         return self.description if self.usable else f"not usable: {self.reason}"
 
 
+class _Usable(dict[str, Backend]):
+    def __init__(self, *every: Backend) -> None:
+        super().__init__((backend.name, backend) for backend in every if backend.usable)
+        self._every = {backend.name: backend for backend in every}
+
+    def __missing__(self, name: str) -> Backend:
+        return self._every[name]
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name}: {backend}" for name, backend in self._every.items())
+
+
 def backends() -> dict[str, Backend]:
-    """The state of "cpu" and "cuda". Asking starts the driver, but takes no GPU memory."""
+    """Those of "cpu" and "cuda" that are usable. Looking up one that is not gives the reason.
+
+    Asking starts the driver, but takes no GPU memory.
+    """
     emulator = f"the emulator ({_core.SIMD_LEVEL}; workers: {_core.default_workers()})"
-    return {"cpu": Backend("cpu", True, emulator), "cuda": _cuda()}
+    return _Usable(Backend("cpu", True, emulator), _cuda())
 
 
 def _cuda() -> Backend:

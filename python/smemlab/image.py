@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from smemlab import _core
+from smemlab.compiler import user_name
 from smemlab.errors import ArgumentError, CompileError, Error, LimitError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -66,13 +68,14 @@ def check_build(build: object) -> None:
 def refusal_error(refusal: _core.Record, unit: Unit) -> Error:
     """Words the core's refusal of some PTX, at the user's innermost line that leads to it."""
     error = _REFUSALS[refusal["kind"]]
+    message = re.sub(r"\b_Z\w+", lambda mangled: user_name(mangled[0]), refusal["message"])
     for frame in refusal.get("site") or ():
         source = unit.source_file(frame["file"]) if frame["file"] and frame["line"] else None
         if source is not None:
             text = source.line(frame["line"]).strip()
-            return error(f"{source.name}:{frame['line']}: {refusal['message']}\n    {text}")
+            return error(f"{source.name}:{frame['line']}: {message}\n    {text}")
     line = refusal["ptx_line"]
     if not line:
-        return error(f"{unit.name}: {refusal['message']}")
+        return error(f"{unit.name}: {message}")
     where = f"{unit.name}:{line}" if unit.is_ptx else f"{unit.name}, line {line} of its PTX"
-    return error(f"{where}: {refusal['message']}")
+    return error(f"{where}: {message}")

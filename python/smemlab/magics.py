@@ -11,6 +11,7 @@ import tempfile
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from types import TracebackType
 from typing import Any, NoReturn
@@ -26,8 +27,9 @@ from smemlab.display import framed
 from smemlab.display.markup import Markup, joined, tag
 from smemlab.display.program import conclusions
 from smemlab.display.report import picture, verdict
-from smemlab.errors import Error, HazardError
+from smemlab.errors import CompileError, Error, HazardError
 from smemlab.hardware.devices import find_device
+from smemlab.programs.building import NO_MAIN
 from smemlab.programs.command import write_reports
 from smemlab.programs.settings import Settings, add_options
 
@@ -89,8 +91,8 @@ def _cuda(namespace: dict[str, Any], line: str, cell: str) -> None:
     parsed.device = parsed.device or defaults.device
     settings = Settings.from_namespace(parsed)
     source = "\n" + cell  # the magic's own line is the cell's first
-    if _MAIN.search(without_comments(source)):
-        result = _run(source, settings, options, words[split + 1 :])
+    has_main = _MAIN.search(without_comments(source))
+    if has_main and (result := _run(source, settings, options, words[split + 1 :])):
         namespace.update({parsed.name: result} if parsed.name else {})
     elif settings != Settings(device=settings.device) or split < len(words):
         parser.error("these options are for a program, and the cell has no main()")
@@ -129,11 +131,17 @@ def _define(
 
 
 def _run(source: str, settings: Settings, options: list[str], args: list[str]) -> Any:
+    """None if the preprocessor takes main() out."""
     passed_on = {key: value for key, value in vars(settings).items() if key not in ("json", "html")}
     with _as_file(source) as file:
-        result = smemlab.run_program(
-            file, args=args, options=options, include_dirs=[Path.cwd()], **passed_on
-        )
+        try:
+            result = smemlab.run_program(
+                file, args=args, options=options, include_dirs=[Path.cwd()], **passed_on
+            )
+        except CompileError as error:
+            if str(error) == NO_MAIN:
+                return None
+            raise
     print(result.stdout, end="")
     print(result.stderr, end="", file=sys.stderr)
     write_reports(result, settings)
@@ -197,12 +205,15 @@ def _shorten_tracebacks(shell: Any) -> None:
     shell.set_custom_exc((Error, *others), handle)
 
 
+def _is_outside_smemlab(frame: traceback.FrameSummary) -> bool:
+    return not Path(frame.filename).is_relative_to(_PACKAGE)
+
+
 def _users_calls(frames: TracebackType) -> list[str]:
     """The Python lines that led to the launch, without IPython's or ours."""
     return [
         f"line {frame.lineno}, in {frame.name}: {frame.line}".replace(", in <module>", "", 1)
-        for frame in traceback.extract_tb(frames)
-        if not Path(frame.filename).is_relative_to(_PACKAGE)
-        and "IPython" not in Path(frame.filename).parts
+        for frame in takewhile(_is_outside_smemlab, traceback.extract_tb(frames))
+        if "IPython" not in Path(frame.filename).parts
         and "run_cell_magic" not in (frame.line or "")
     ]

@@ -16,6 +16,7 @@ from smemlab.checking import raise_if_stopped
 from smemlab.checking.sightings import Scene
 from smemlab.compiler import user_name
 from smemlab.errors import ArgumentError
+from smemlab.hardware.pieces import CARVED_FROM
 from smemlab.plan import whole_number
 from smemlab.results.trace import ENTRY, Instruction, Log, Phase, Trace, TracedArray
 
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 
 _MOST_ACCESSES = 1 << 26  # that a caller may ask for: 1.9 GB
 _MOST_PHASES = 1024  # with the largest arena, 230 MB of snapshots
-_CARVED_FROM = "smem_dynamic_memory"  # in smemlab.h
 
 
 def trace(
@@ -103,7 +103,7 @@ def _variables(records: _core.Record, info: DebugInfo, dynamic_end: int) -> Iter
         symbol, offset = record["name"], record["offset"]
         declared = info.variables.get(symbol)
         name = declared.name if declared else user_name(symbol)
-        if name == _CARVED_FROM and records["pieces"]:
+        if name == CARVED_FROM and records["pieces"]:
             continue
         size = max(dynamic_end - offset, 0) if record["dynamic"] else record["size"]
         array = _array(name, declared.type if declared else None, offset, size, symbol)

@@ -118,3 +118,23 @@ def test_nothing_from_nvidia_is_read(clang, empty_cache):
     headers = [Path(path) for path in inputs.installed if Path(path).is_file()]
     assert len(headers) > 20
     assert not any(b"NVIDIA Corp" in header.read_bytes() for header in headers)
+
+
+def test_a_broadcast_of_an_unset_variable_and_a_return_past_a_destructor(clang):
+    source = """
+    struct Guard { __device__ ~Guard() {} };
+    __global__ void broadcast(int *d) {
+        int value;
+        if (threadIdx.x == 0) value = d[0];
+        d[threadIdx.x] = __shfl_sync(~0u, value, 0);
+    }
+    __global__ void leaves(int *d) {
+        Guard guard;
+        if (threadIdx.x >= 20) return;
+        __syncthreads();
+        d[threadIdx.x] = 1;
+    }"""
+    module, data = smemlab.compile(source, compiler="clang"), np.arange(7, 39, dtype=np.int32)
+    module["broadcast"][1, 32].run(data)
+    assert data.tolist() == [7] * 32
+    assert module["leaves"][1, 32].check(data).findings == ()

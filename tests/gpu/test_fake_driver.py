@@ -252,7 +252,8 @@ class TestFailures:
     def test_no_driver(self, launch, monkeypatch, tmp_path):
         monkeypatch.setattr(card, "LIBRARY", str(tmp_path / "libcuda.so.1"))
         backends = smemlab.backends()
-        assert backends["cpu"].usable
+        assert list(backends) == ["cpu"]
+        assert "cuda: not usable" in str(backends)
         assert not backends["cuda"].usable
         assert "no usable NVIDIA driver" in backends["cuda"].reason
         with pytest.raises(smemlab.BackendError, match="Install one") as raised:

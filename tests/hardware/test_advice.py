@@ -145,3 +145,40 @@ def test_advice_from_a_sample_says_so_and_a_struct_can_be_padded():
     advice = module["scattered"][3000, 32].profile(rows, np.zeros(len(rows), np.float32)).advice[0]
     assert (advice.declaration, advice.exact) == ("float tile[32][33]", False)
     assert "to about 0" in str(advice)
+
+
+PARTS = """
+#include <smemlab.h>
+struct Storage { int count; float tile[32][32]; };
+#define T threadIdx
+__global__ void member(float *d) {
+    __shared__ Storage s;
+    s.tile[T.y][T.x] = d[T.y * 32 + T.x];
+    __syncthreads();
+    d[T.y * 32 + T.x] = s.tile[T.x][T.y];
+}
+#define AT(i) (i)
+__global__ void piece(float *d) {
+    smem_arena arena = smem_dynamic();
+    float *edge = SMEM_ALLOC(&arena, float, 32);
+    float *tile = SMEM_ALLOC(&arena, float, 1056);
+    tile[AT((T.y * 32 + T.x))] = d[T.y * 32 + T.x];
+    if (!T.y) edge[T.x] = 1;
+    __syncthreads();
+    d[T.y * 32 + T.x] = tile[AT((T.x * 32 + T.y))] + edge[T.x];
+}"""
+
+
+def test_a_member_of_a_struct_and_a_carved_piece_get_their_own_advice():
+    def profiles(source):
+        module, data = smemlab.compile(source), np.ones(1024, np.float32)
+        return [module[name][1, (32, 32), 4352].profile(data) for name in ("member", "piece")]
+
+    member, piece = (profile.advice[0] for profile in profiles(PARTS))
+    assert (member.variable, piece.variable) == ("tile", "tile")
+    mended = PARTS.replace("float tile[32][32]", member.declaration)
+    after = profiles(mended.replace("AT(i) (i)", f"AT(i) ({piece.index})"))
+    assert [(p.conflicts, p.wavefronts) for p in after] == [
+        (0, member.wavefronts),
+        (0, piece.wavefronts),
+    ]

@@ -25,6 +25,7 @@ IN_ANY_MODE = {
     "copy-after-free": ("use-after-free", "reads d_in after it was freed"),
     "kernel-after-free": ("use-after-free", "twice uses d_in after it was freed"),
     "managed-after-free": ("use-after-free", "the host uses managed after it was freed"),
+    "managed-to-free": ("bad-pointer", "free or delete cannot free managed"),
 }
 WHEN_CHECKED = {
     "unwritten": ("uninitialized", ""),

@@ -187,3 +187,29 @@ def test_a_terminal_sees_progress_and_ctrl_c_keeps_the_findings(tmp_path):
     assert saved["returncode"] == -signal.SIGINT
     assert saved["message"].startswith("the program was interrupted")
     assert len(saved["report"]["findings"]) == 1
+
+
+def test_another_toolkits_headers_and_a_path_past_ascii_change_nothing(tmp_path):
+    toolkit, source = tmp_path / "cuda", tmp_path / "Übung 1" / "é.cu"
+    (toolkit / "crt").mkdir(parents=True)
+    for header in ("crt/host_config.h", "cuda_runtime.h", "cuda_runtime_api.h"):
+        (toolkit / header).write_text("#error this is of another release\n")
+    source.parent.mkdir()
+    source.write_text("int main() {\n    int x;\n    cudaFree(&x);\n}\n")
+    [finding] = smemlab.run_program(source, include_dirs=[toolkit]).report.findings
+    assert (finding.kind, finding.file, finding.lines) == ("bad-pointer", str(source), (3,))
+
+
+def test_what_is_refused_while_building_still_gives_a_result(tmp_path):
+    source, report = tmp_path / "old.cu", tmp_path / "old.json"
+    source.write_text("texture<float, 1> table;\nint main() {}\n")
+    assert cli.main(["run", str(source), "--json", str(report)]) == 3
+    result = json.loads(report.read_text())
+    assert result["status"] == "unsupported"
+    assert "old.cu:1: texture references" in result["message"]
+
+
+@pytest.mark.parametrize("wrong", [{"stdin": SOURCE}, {"args": 5}])
+def test_a_wrong_argument_is_named(wrong):
+    with pytest.raises(smemlab.ArgumentError):
+        smemlab.run_program(SOURCE, **wrong)

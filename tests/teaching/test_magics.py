@@ -125,3 +125,9 @@ def test_the_command_line_writes_a_page(tmp_path):
     page = (tmp_path / "out.html").read_text("utf-8")
     assert "either can come first" in page
     assert "clash&lt;&lt;&lt;(1, 1, 1), (2, 1, 1), 0&gt;&gt;&gt;" in page
+
+
+def test_a_main_that_is_compiled_out_leaves_a_cell_of_kernels(shell):
+    error, _ = run(shell, "%%cuda\n#if 0\nint main() {}\n#endif\n__global__ void idle() {}")
+    assert error is None
+    assert shell.user_ns["idle"].name == "idle"

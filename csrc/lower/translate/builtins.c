@@ -43,5 +43,8 @@ void call_builtin(Translation *t, const PtxFunction *function) {
              strstr(function->name, "cudaGetParameterBuffer"))
         unsupported(t, "launches from a kernel (it calls %s)", function->name);
     else
-        unsupported(t, "a call to %s, which this file does not define", function->name);
+        unsupported(t,
+                    "a call to %s, which this file does not define (a whole program links device "
+                    "code across files with -rdc=true)",
+                    function->name);
 }

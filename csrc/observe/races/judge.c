@@ -141,10 +141,11 @@ static void hear_crowd(const Hearing *hearing) {
 
 /* A strong write that a strong read has seen happens before that read, fence or no fence. The
  * reader answers for it from then on: so the last block to take a ticket may reset the counter.
- * To read it instead is a barrier forgotten, unless the kernel has fences and tests the tickets. */
+ * That takes a test of the ticket; and to read it instead is a barrier forgotten, unless the kernel
+ * has fences. */
 static Bytes excused_bytes(const Hearing *hearing, const Layer *layer) {
-    bool may_follow = hearing->visit->role & ROLE_WRITES ||
-                      (hearing->history->survey->fences && !(hearing->role & ROLE_DEALS));
+    bool may_follow = !(hearing->role & ROLE_DEALS) &&
+                      (hearing->visit->role & ROLE_WRITES || hearing->history->survey->fences);
     return hearing->role & ROLE_STRONG && may_follow ? layer->outdated : 0;
 }
 

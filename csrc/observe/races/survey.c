@@ -5,6 +5,8 @@
 
 #include "observe/races/idioms.h"
 
+enum { FOLLOW_UP_REACH = 512 }; /* instructions */
+
 static Memories shared_memory(const Program *program, const Origin *origin) {
     if (!origin->size) return 1; /* all extern arrays are one */
     for (uint32_t i = 0; i < program->shared.variables.count; i++)
@@ -96,6 +98,21 @@ static void read_instructions(Survey *survey, Notes *notes) {
     }
 }
 
+/* In a block, a barrier would have served. So there a volatile read is meant as a flag's only if
+ * a loop waits on it, or a fence or an atomic on that memory follows it up. */
+static bool reads_flag(const Survey *survey, const Insn *load) {
+    const Memories memories = part_of(survey, load)->memories;
+    if (memories & GLOBAL_MEMORIES || rereads_in_loop(survey->program, load)) return true;
+    const Insn *end = survey->program->code.items + survey->program->code.count;
+    for (const Insn *insn = load + 1; insn < MIN(end, load + FOLLOW_UP_REACH); insn++) {
+        if (insn->opcode == OP_BARRIER) break;
+        if (releases(insn) ||
+            (insn->opcode == OP_ATOMIC && part_of(survey, insn)->memories & memories))
+            return true;
+    }
+    return false;
+}
+
 /* Two kinds of load stand for an atomic one in everyday CUDA: the volatile read of a flag, and
  * the first guess of a compare-and-swap loop, which the swap itself corrects. */
 static void promote_loads(Survey *survey, Notes *notes) {
@@ -103,8 +120,10 @@ static void promote_loads(Survey *survey, Notes *notes) {
     for (uint32_t i = 0; i < program->code.count; i++) {
         const Insn *insn = &program->code.items[i];
         Part *part = &survey->parts[i];
-        unsigned wanted = (part->role & ROLE_VOLATILE ? FATE_TESTED : 0) |
-                          (part->memories & notes->swapped ? FATE_EXPECTED : 0);
+        bool is_flag =
+            insn->opcode == OP_LOAD && part->role & ROLE_VOLATILE && reads_flag(survey, insn);
+        unsigned wanted =
+            (is_flag ? FATE_TESTED : 0) | (part->memories & notes->swapped ? FATE_EXPECTED : 0);
         if (insn->opcode == OP_LOAD && wanted && value_fate(program, insn) & wanted)
             part->role |= ROLE_STRONG;
         if (!plays(part->role, ROLE_STRONG | ROLE_ACQUIRES)) continue;

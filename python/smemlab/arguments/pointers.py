@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 POINTER_BYTES = 8
 _put_address = struct.Struct("<Q").pack_into
 
+_FLATTEN = "an array of pointers cannot be made in Python, so pass one flat array instead"
+
 
 class Pointer(Slot):
     def __init__(self, place: Place, target: Type | None) -> None:
@@ -64,7 +66,7 @@ class Pointer(Slot):
 
     def _how_to_pass(self, value: object) -> str:
         if self.target is not None and self.target.kind == "pointer":
-            return "an array of pointers cannot be made in Python, so pass one flat array instead"
+            return _FLATTEN
         plain = None if self.target is None else dtypes.plain_dtype_of(self.target)
         dtype = f", dtype={dtypes.spelling(plain)}" if plain is not None and plain.itemsize else ""
         if isinstance(value, list | tuple | range):
@@ -82,10 +84,14 @@ class Pointer(Slot):
     def _how_to_convert(dtype: dtypes.DType, target: Type) -> str:
         if target.kind == "function":
             return "only None can be passed for a function pointer"
+        if target.kind == "pointer":
+            return _FLATTEN
         plain = dtypes.plain_dtype_of(target)
         if plain is None or dtype.names:
             return f"the dtype that matches is {dtypes.spelling(dtypes.dtype_of(target.element))}"
-        return f"pass a.astype({dtypes.spelling(plain)})"
+        spelling = dtypes.spelling(plain)
+        raw = f", or np.frombuffer(a, {spelling}) for raw bytes" * (dtype == np.uint8)
+        return f"pass a.astype({spelling}){raw}"
 
     def _copy(self, array: Array, packet: Packet) -> Array:
         copy = np.array(array, dtype=array.dtype.newbyteorder("="), order="C")

@@ -37,6 +37,7 @@ def without_consequences(sightings: list[Sighting]) -> list[Sighting]:
         _steered_by_races,
         _races_after_divergence,
         _addresses_from_races,
+        _clashes_of_overruns,
         _milder_forms_of_races,
         _gaps_left_by_bad_stores,
         _overruns_of_a_small_arena,
@@ -135,6 +136,12 @@ def _addresses_from_races(sightings: list[Sighting]) -> Test:
         )
 
     return is_misdirected
+
+
+def _clashes_of_overruns(sightings: list[Sighting]) -> Test:
+    """A store that lacks its guard runs from each row into the next, and not only off the last."""
+    overruns = {s.at.pc for s in sightings if s.kind == "out-of-bounds"}
+    return lambda s: s.kind in RACES and s.at.pc == s.other.pc and s.at.pc in overruns
 
 
 def _milder_forms_of_races(sightings: list[Sighting]) -> Test:

@@ -36,7 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return int(importlib.import_module(f"smemlab.cli.{command}").main(words[1:]))
     except (errors.Error, OSError) as error:
-        print(f"smemlab: error: {error}", file=sys.stderr)
+        kind = "unsupported" if isinstance(error, errors.UnsupportedError) else "error"
+        print(f"smemlab: {kind}: {error}", file=sys.stderr)
         return _EXIT_STATUSES.get(type(error), WRONG_USAGE)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

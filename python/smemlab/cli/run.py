@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 import sys
 
+from smemlab.errors import UnsupportedError
 from smemlab.programs.building import Builder
-from smemlab.programs.command import run_in_foreground
+from smemlab.programs.command import run_in_foreground, write_reports
 from smemlab.programs.invocation import Invocation
-from smemlab.programs.running import built
+from smemlab.programs.running import built, never_started
 from smemlab.programs.settings import Settings, add_options
 
 
@@ -17,7 +18,11 @@ def main(argv: list[str]) -> int:
     parsed, nvcc_words = _parser().parse_known_args(argv[:split])
     settings = Settings.from_namespace(parsed)
     invocation = Invocation.parse(nvcc_words)
-    builder = Builder(invocation, device=settings.device, checkable=settings.mode == "check")
+    try:
+        builder = Builder(invocation, device=settings.device, checkable=settings.mode == "check")
+    except UnsupportedError as error:
+        write_reports(never_started(error, settings), settings)
+        raise
     for warning in builder.warnings:
         print(warning, file=sys.stderr)
     with built(builder) as executable:

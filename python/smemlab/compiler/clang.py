@@ -37,6 +37,7 @@ _NVIDIA_HEADER = (
 _NVIDIA_NAME = (
     r"cuda\w*(?:Texture|ReadMode|Surface|Graph|ChannelFormat|ChannelDesc|Array|Cooperative|Policy|Ipc|MemPool)\w*"
     r"|tex[123]D\w*|surf[123]D\w+|CU[a-z]\w+|cu(?:Init|Ctx|Mem|Module|Device)\w*"
+    r"|(?:r?norm[34]d|erfc?inv|erfcx|normcdfinv|cyl_bessel_i[01])f?|__(?:half|bfloat16)2\w+"
 )
 # What clang says when a source needs something that our headers lack, and what to call that.
 _LACKING = {
@@ -67,6 +68,9 @@ _TYPED_IR = [
     *("-S", "-o", _IR_FILE, "-fstrict-aliasing", "-fno-strict-return", "-fno-openmp"),
     "-fdebug-compilation-dir=.",
     *_to_front_end("-emit-llvm", "-disable-llvm-passes", "-new-struct-path-tbaa"),
+    # Lanes that only receive a shuffle pass it an unset variable, which must not be taken for proof
+    # that they never get there.
+    *_to_front_end("-no-enable-noundef-analysis"),
 ]
 _OPTIMIZED = ["-O3", "-gline-directives-only"]
 _DEBUG = [

@@ -14,14 +14,12 @@ from typing import TYPE_CHECKING
 from ..errors import CompileError, UnsupportedError
 from . import cache
 from .inputs import stamp
-from .options import is_shell_safe
+from .options import TOOLKIT_LANDMARK, is_shell_safe
 from .ptxtext import unescape
 from .toolchain import HOST_FLAGS, OBJECT_FILE, PTX_FILE, Compiler, Job, Request, system_headers
 
 if TYPE_CHECKING:
     from .workspace import Workspace
-
-_LANDMARK = "/crt/host_config.h"
 
 # The PTX of a debug build does not say where a function was inlined, and a finding in a
 # __forceinline__ function needs the line that called it. So the debug build keeps the calls.
@@ -40,6 +38,21 @@ NO_HOST_COMPILER = (
 
 def host_compiler() -> str | None:
     return os.getenv("NVCC_CCBIN") or shutil.which("g++") or shutil.which("clang++")
+
+
+def _library_headers(request: Request) -> list[str]:
+    return [word for path in request.options.toolkit_dirs for word in ("-idirafter", path)]
+
+
+def _true_paths(request: Request) -> list[str]:
+    """For the host's debug information. nvcc turns each byte past ASCII into its octal digits."""
+    paths = [*request.options.include_dirs, str(Path(request.path).parent), request.path]
+    return [
+        f"-fdebug-prefix-map={''.join(chr(b) if b < 128 else f'{b:o}' for b in os.fsencode(path))}"
+        f"={path}"
+        for path in paths
+        if not path.isascii()
+    ]
 
 
 class Nvcc(Compiler):
@@ -70,16 +83,25 @@ class Nvcc(Compiler):
 
     def header_directories(self, request: Request, included: Iterable[str] = ()) -> list[str]:
         # An nvcc on PATH may be a script that runs a toolkit elsewhere.
-        seen = [path.removesuffix(_LANDMARK) for path in included if path.endswith(_LANDMARK)]
+        seen = [
+            path.removesuffix(TOOLKIT_LANDMARK)
+            for path in included
+            if path.endswith(TOOLKIT_LANDMARK)
+        ]
         return [
             *map(str, self._cuda_headers()),
             *seen,
+            *request.options.toolkit_dirs,
             *system_headers([self._host(request)], "c++"),
         ]
 
     def refusal(self, failure: str) -> Exception | None:
         if launch := re.search(r"^(.*): error: kernel launch from __device__.*", failure, re.M):
             return UnsupportedError(f"{launch[1]}: launches from a kernel")
+        if texture := re.search(
+            r"^(.*): error: (texture|surface) is not a template", failure, re.M
+        ):
+            return UnsupportedError(f"{texture[1]}: {texture[2]} references")
         missing = re.search(r"(cu(?:blas|rand|fft|sparse|solver))\w*\.h: No such file", failure)
         if missing is None:
             return None
@@ -97,8 +119,9 @@ class Nvcc(Compiler):
     def _compile_cuda(self, job: Job, workspace: "Workspace") -> None:
         request = job.request
         workspace.write("calls.h", _KEEP_CALLS if job.debug else b"")
-        words = map(os.fsencode, ["-include", "calls.h", *job.preprocessor, *request.options.host])
-        quoted = (re.sub(rb"""([\s'"\\])""", rb"\\\1", word) for word in words)
+        words = ["-include", "calls.h", *_library_headers(request), *job.preprocessor]
+        words += [*_true_paths(request), *request.options.host]
+        quoted = (re.sub(rb"""([\s'"\\])""", rb"\\\1", os.fsencode(word)) for word in words)
         workspace.write("flags", b"\n".join(quoted))
         host = self._host(request)
         if not is_shell_safe(host):
@@ -129,6 +152,7 @@ class Nvcc(Compiler):
                 *("-x", "c" if is_c else "c++", "-c", *HOST_FLAGS, "-save-temps"),
                 *(flag for flag in request.options.flags if re.fullmatch(r"-O\d|-w", flag)),
                 *([f"-std={standard}"] if standard else []),
+                *_library_headers(request),
                 *job.preprocessor,
                 *(f"-I{directory}" for directory in self._cuda_headers()),
                 *request.options.host,

@@ -12,6 +12,8 @@ from ..errors import CompileError
 StrPath = str | os.PathLike[str]
 Defines = Mapping[str, object] | Iterable[str] | None
 
+TOOLKIT_LANDMARK = "/crt/host_config.h"
+
 # An option that takes a value, under each of its spellings.
 _SPELLINGS = {
     "-D": "--define-macro",
@@ -76,6 +78,7 @@ class Options:
     late_macros: list[str] = field(default_factory=list)  # as #define lines
     include_dirs: list[str] = field(default_factory=list)
     system_dirs: list[str] = field(default_factory=list)
+    toolkit_dirs: list[str] = field(default_factory=list)  # of some CUDA toolkit's headers
     pre_includes: list[str] = field(default_factory=list)
     host: list[str] = field(default_factory=list)
     assembler: list[str] = field(default_factory=list)
@@ -104,7 +107,15 @@ def sort_options(
         _place(options, option, argument)
     for variable in ("CPATH", "CPLUS_INCLUDE_PATH"):
         options.include_dirs += map(_absolute, filter(None, os.getenv(variable, "").split(":")))
+    # Ahead of the compiler's own headers, another release's would break the build.
+    for directories in (options.include_dirs, options.system_dirs):
+        options.toolkit_dirs += filter(_is_toolkits, directories)
+        directories[:] = [each for each in directories if each not in options.toolkit_dirs]
     return options
+
+
+def _is_toolkits(directory: str) -> bool:
+    return Path(directory.removesuffix("/cccl") + TOOLKIT_LANDMARK).is_file()
 
 
 def _absolute(path: StrPath) -> str:

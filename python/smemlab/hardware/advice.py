@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from smemlab import _core
 from smemlab.hardware.banks import IDLE
 from smemlab.hardware.devices import WARP_SIZE, Device
+from smemlab.hardware.pieces import CARVED_FROM, Stretch, pieces_of
 from smemlab.hardware.remedies import BANK_ROW_BYTES, Offsets, Remedy, remedies
 from smemlab.results.profile import Advice, SharedCounts
 from smemlab.results.report import counted
@@ -82,18 +83,32 @@ class Trial(NamedTuple):
 
 
 def advise(
-    recordings: Sequence[Recording], layout: Layout, device: Device, totals: SharedCounts
+    recordings: Sequence[Recording],
+    layout: Layout,
+    device: Device,
+    totals: SharedCounts,
+    source: str,
 ) -> tuple[Advice, ...]:
     accesses = _by_kind(recordings)
     used = {recording.variable for recording in recordings}
     # Extern arrays name the same memory, so one of them stands for all.
     externs = sorted((v for v in layout if v.dynamic), key=lambda v: v.name not in used)
-    arrays = [*(v for v in layout if not v.dynamic), *externs[:1]]
+    arrays = [array for v in layout if not v.dynamic for array in v._arrays or [v]]
+    for extern in externs[:1]:
+        is_carved = extern.name == CARVED_FROM
+        arrays += pieces_of(extern, _stretches(accesses, extern), source) if is_carved else [extern]
     replays = [Replay(array, accesses, layout, device) for array in arrays]
     replays.sort(key=lambda replay: -replay.now.conflicts)
     return tuple(
         _advice(replay, trial, totals) for replay in replays for trial in replay.best_trials()
     )
+
+
+def _stretches(accesses: list[Accesses], array: SharedVariable) -> Iterator[Stretch]:
+    for each in (kind.within(array.offset or 0, array.size) for kind in accesses):
+        for instruction in np.unique(each.instructions):
+            offsets = each.offsets[each.active & (each.instructions == instruction)[:, None]]
+            yield Stretch(int(offsets.min()), int(offsets.max()) + each.width, each.own_width)
 
 
 def _by_kind(recordings: Sequence[Recording]) -> list[Accesses]:

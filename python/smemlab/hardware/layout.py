@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from smemlab.compiler.names import declaring_function, user_name
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from smemlab._core import Record
-    from smemlab.compiler.debuginfo import DebugInfo
+    from smemlab.compiler.debuginfo import DebugInfo, Field
     from smemlab.hardware.devices import Device
     from smemlab.plan import Plan
 
@@ -60,7 +61,7 @@ def _variable(record: Record, end: int, debug_info: DebugInfo) -> SharedVariable
     declared = debug_info.variables.get(symbol)
     element = declared.type.element if declared else None
     overlaid = declared.type.fields if declared and declared.type.kind == "union" else ()
-    return SharedVariable(
+    variable = SharedVariable(
         name=declared.name if declared else user_name(symbol),
         type=declared.type.name if declared else f"char[{record['size'] or ''}]",
         function=declared.function if declared else declaring_function(symbol),
@@ -72,4 +73,21 @@ def _variable(record: Record, end: int, debug_info: DebugInfo) -> SharedVariable
         element_size=element.size if element else None,
         shape=declared.type.shape if declared else (),
         _members=tuple((member.type.declare(member.name), member.type.size) for member in overlaid),
+    )
+    if declared is None or declared.type.kind != "struct" or offset is None:
+        return variable
+    arrays = (_member(variable, offset, f) for f in declared.type.fields if f.type.shape)
+    return replace(variable, _arrays=tuple(arrays))
+
+
+def _member(struct: SharedVariable, start: int, member: Field) -> SharedVariable:
+    return replace(
+        struct,
+        name=member.name,
+        type=member.type.name,
+        offset=start + member.offset,
+        size=member.type.size,
+        element_type=member.type.element.name,
+        element_size=member.type.element.size,
+        shape=member.type.shape,
     )

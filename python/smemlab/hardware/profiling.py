@@ -68,6 +68,7 @@ def profile_from(records: Iterable[Record], *, kernel: str, device: Device, unit
         for each in instructions
         if "shapes" in each.get("shared", ())
     ]
+    source = "".join(dict.fromkeys(line._listing for line in lines))
     return Profile(
         kernel=kernel,
         device=device.name,
@@ -75,7 +76,7 @@ def profile_from(records: Iterable[Record], *, kernel: str, device: Device, unit
         merged=launches[0]["merged"],
         lines=lines,
         layout=layout,
-        _advise=functools.partial(advise, recordings, layout, device, shared),
+        _advise=functools.partial(advise, recordings, layout, device, shared, source),
         **totals,
     )
 

@@ -20,6 +20,7 @@ from smemlab.programs.packages import MARKER_HEADER, marker_for, offer_code
 
 HERE = Path(__file__).absolute().parent
 RUNTIME = HERE / f"libsmemlab_runtime.{'dylib' if sys.platform == 'darwin' else 'so'}"
+NO_MAIN = "the program has no main(); to run a kernel alone, use smemlab.load"
 
 
 @dataclass(frozen=True)
@@ -167,7 +168,7 @@ class Builder:
     @staticmethod
     def _require(complaint: str) -> None:
         if re.search(r"undefined (reference to .|symbol: )main\b|\"_main\"", complaint):
-            raise CompileError("the program has no main(); to run a kernel alone, use smemlab.load")
+            raise CompileError(NO_MAIN)
         if complaint:
             raise CompileError(f"the program did not link\n{complaint}")
 

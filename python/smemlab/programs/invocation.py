@@ -68,16 +68,17 @@ class Invocation:
 
     @classmethod
     def parse(cls, words: Iterable[str]) -> Invocation:
-        invocation = cls()
+        invocation, previous = cls(), ""
         for option, value in paired_options(invocation._take_own(words)):
             if value is not None:
                 invocation._take_pair(option, value)
             elif not option.startswith("-"):
-                invocation._take_file(Path(option))
+                invocation._take_file(Path(option), previous)
             elif _HOST_FLAG.match(option):
                 invocation._take_pair("-Xcompiler", option)
             else:
                 invocation.compile_options.append(option)
+            previous = option if value is None else ""
         if not invocation.sources and not any(map(_LINKED_FILE.search, invocation.link_inputs)):
             raise ArgumentError("no source file was given")
         return invocation
@@ -140,9 +141,10 @@ class Invocation:
             case _:
                 self.compile_options += [option, value]
 
-    def _take_file(self, path: Path) -> None:
+    def _take_file(self, path: Path, previous: str) -> None:
         if not path.is_file():
-            raise ArgumentError(f"there is no file {str(path)!r}")
+            also = f", and {previous} is no option that takes a value" * previous.startswith("-")
+            raise ArgumentError(f"there is no file {str(path)!r}{also}")
         if _LINKED_FILE.search(path.name):
             self.link_inputs.append(str(path.absolute()))
         elif path.suffix in SOURCE_SUFFIXES or self.all_cuda:

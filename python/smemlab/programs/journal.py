@@ -82,6 +82,9 @@ class Journal:
         message = self.message
         if message is None and returncode < 0:
             message = f"the program was ended by a signal: {signal.strsignal(-returncode)}"
+        if message and status == "unsupported" and "unsupported" not in message:
+            first, newline, rest = message.partition("\n")
+            message = f"{first}: unsupported{newline}{rest}"
         return ProgramResult(
             status=status,
             returncode=returncode,

@@ -134,7 +134,8 @@ class Mistakes:
         else:
             why, hint = f"This is {pointer.place} memory", f"use {_FREED_BY[pointer.place]}"
         title = f"{call} cannot free {pointer.label}"
-        return _finding("bad-pointer", title, f"{why}, {_REFUSED}", hint, rows, pointer)
+        outcome = _REFUSED if call.startswith("cuda") else "so the C library would crash"
+        return _finding("bad-pointer", title, f"{why}, {outcome}", hint, rows, pointer)
 
     def crash(self, event: Record) -> Finding | None:
         """None for a crash that has nothing to do with CUDA."""

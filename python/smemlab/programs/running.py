@@ -10,10 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from smemlab import defaults
-from smemlab.errors import ArgumentError
+from smemlab.errors import ArgumentError, UnsupportedError
 from smemlab.programs.building import Builder
 from smemlab.programs.console import Console
 from smemlab.programs.invocation import Invocation
+from smemlab.programs.journal import Journal
 from smemlab.programs.settings import Settings
 from smemlab.programs.supervisor import Capture, Process, Supervisor
 from smemlab.results.program import ProgramResult
@@ -59,16 +60,23 @@ def run_program(
         check_launches=check_launches,
         workers=workers,
     )
+    if not isinstance(stdin, str | bytes | None):
+        raise ArgumentError(f"stdin is the input itself, as text or bytes, not {stdin!r}")
+    if not all(isinstance(file, str | os.PathLike) for file in files):
+        raise ArgumentError("give each file as an argument of its own: run_program(*files)")
     words = [f"./{path}" if path.startswith("-") else path for path in map(str, files)]
     invocation = Invocation.parse([*words, *_words(options)])
-    builder = Builder(
-        invocation,
-        device=device,
-        checkable=mode == "check",
-        compiler=compiler,
-        defines=defines,
-        include_dirs=include_dirs,
-    )
+    try:
+        builder = Builder(
+            invocation,
+            device=device,
+            checkable=mode == "check",
+            compiler=compiler,
+            defines=defines,
+            include_dirs=include_dirs,
+        )
+    except UnsupportedError as error:
+        return never_started(error, settings)
     with built(builder) as executable, tempfile.TemporaryFile() as feed:
         feed.write(stdin.encode() if isinstance(stdin, str) else stdin or b"")
         feed.seek(0)
@@ -81,6 +89,12 @@ def run_program(
             stderr=Capture(),
         )
         return Supervisor(process, settings, Console()).run()
+
+
+def never_started(error: UnsupportedError, settings: Settings) -> ProgramResult:
+    journal = Journal(settings, Console())
+    journal.error, journal.message = error, str(error)
+    return journal.result(0, "", "")
 
 
 @contextmanager
@@ -96,4 +110,6 @@ def built(builder: Builder) -> Iterator[Path]:
 
 
 def _words(given: Iterable[object]) -> list[str]:
+    if not isinstance(given, Iterable):
+        raise ArgumentError(f"expected a list of words, not {given!r}")
     return shlex.split(given) if isinstance(given, str) else [str(word) for word in given]

@@ -29,6 +29,7 @@ class SharedVariable:
     element_size: int | None = None
     shape: tuple[int | None, ...] = ()
     _members: tuple[tuple[str, int], ...] = field(default=(), repr=False)  # a union's, with sizes
+    _arrays: tuple[SharedVariable, ...] = field(default=(), repr=False)  # a struct's members
 
     @property
     def declaration(self) -> str:

@@ -69,7 +69,9 @@ class ProgramResult(Result):
 
     def __str__(self) -> str:
         notes = (f"note: {note}" for note in self.notes)
-        parts = [*self.report.findings, *self.profiles.values(), *notes, self.message, self.summary]
+        exited = f"the program exited with status {self.returncode}" if self.returncode else None
+        ending = self.message or exited
+        parts = [*self.report.findings, *self.profiles.values(), *notes, ending, self.summary]
         return "\n\n".join(str(part) for part in parts if part is not None)
 
 

@@ -346,3 +346,32 @@ __global__ void adds_by_an_operator(float* out) {
     sums[threadIdx.x] += sums[threadIdx.x ^ 32];  //! race
     out[threadIdx.x] = sums[threadIdx.x].x;
 }
+
+// launch: 2, 64
+__global__ void volatile_is_no_barrier(int* out) {
+    __shared__ volatile int best;
+    if (threadIdx.x == 0) best = 0;
+    __syncthreads();
+    int own = out[blockIdx.x * 64 + threadIdx.x];
+    atomicMax((int*)&best, own);  //! race
+    if (own == best) out[blockIdx.x * 64 + threadIdx.x] = -1;  //! race
+}
+
+// launch: 1, 64
+__global__ void volatile_look_before_an_atomic(int* out) {
+    __shared__ volatile int best;
+    if (threadIdx.x == 0) best = 0;
+    __syncthreads();
+    if (out[threadIdx.x] > best) atomicMax((int*)&best, out[threadIdx.x]);
+    __syncthreads();
+    out[threadIdx.x] = best;
+}
+
+// launch: 1, 64
+__global__ void last_thread_resets_a_counter(int* out) {
+    __shared__ int next;
+    if (threadIdx.x == 0) next = 0;
+    __syncthreads();
+    out[threadIdx.x] = atomicAdd(&next, 1);  //! race
+    if (threadIdx.x == 63) next = 0;  //! race
+}

@@ -274,3 +274,31 @@ __global__ void overrun_through_swapped_buffers(int* out) {
     }
     out[t] = from[t];
 }
+
+// launch: 1, 32
+__global__ void vector_into_registers(float* out) {
+    float weights[3] = {1, 2, 3}, row[4];
+    *(float4*)row = ((float4*)out)[threadIdx.x];
+    for (int i = 0; i < 4; i++) out[128 + 4 * threadIdx.x + i] = row[i] * weights[i % 3];
+}
+
+struct Buffers {
+    int *keys, *values;
+};
+
+// launch: 1, 32, 256; n = 32
+__global__ void overrun_of_a_piece_in_a_struct(int* out, int n) {
+    smem_arena arena = smem_dynamic();
+    Buffers own;
+    own.keys = SMEM_ALLOC(&arena, int, n);
+    own.values = SMEM_ALLOC(&arena, int, n);
+    own.keys[threadIdx.x] = own.values[threadIdx.x] = 1;
+    __syncthreads();
+    out[threadIdx.x] = own.keys[threadIdx.x + 1];  //! out-of-bounds
+}
+
+// launch: 1, (16, 16)
+__global__ void block_larger_than_its_tile(int* out) {
+    __shared__ int tile[8][8];
+    tile[threadIdx.y][threadIdx.x] = out[threadIdx.y * 16 + threadIdx.x];  //! out-of-bounds
+}

@@ -1,5 +1,6 @@
 // Values that nothing has defined. See tests/checking/annotated.py.
 #include <cstdio>
+#include <cuda_fp16.h>
 
 // launch: 1, 32
 // says: branches on the value
@@ -315,4 +316,36 @@ __device__ int from_table(bool fill) {
 __global__ void left_by_an_earlier_call(int* out) {
     int first = from_table(true);
     out[threadIdx.x] = first + from_table(false);  //! uninitialized
+}
+
+__device__ void order(float& low, float& high) {
+    if (low > high) {  //! uninitialized in uses_an_ordered_pair
+        float was = low;
+        low = high, high = was;
+    }
+}
+
+// launch: 1, 32; n = 20
+__global__ void discards_an_ordered_pair(float* out, int n) {
+    __shared__ float s[32];
+    if (threadIdx.x < n) s[threadIdx.x] = out[threadIdx.x];
+    float a = s[threadIdx.x], b = 50;
+    order(a, b);
+    if (threadIdx.x < n) out[threadIdx.x] = b;
+}
+
+// launch: 1, 32; n = 20
+__global__ void uses_an_ordered_pair(float* out, int n) {
+    __shared__ float s[32];
+    if (threadIdx.x < n) s[threadIdx.x] = out[threadIdx.x];
+    float a = s[threadIdx.x], b = 50;  //! uninitialized
+    order(a, b);
+    out[threadIdx.x] = b;  //! uninitialized
+}
+
+// launch: 1, 1
+__global__ void discards_half_of_a_pair(float* out) {
+    __shared__ __half2 pair;
+    pair.x = 3;
+    *out = __low2float(__hmul2(pair, pair));
 }

@@ -96,6 +96,10 @@ int main(int, char **argv) {
         cudaMallocManaged(&managed, 128);
         cudaFree(managed);    // managed-after-free
         return managed[0]; // managed-after-free
+    } else if (mistake == "managed-to-free") {
+        int *managed;
+        cudaMallocManaged(&managed, 128); // managed-to-free
+        free(managed);                    // managed-to-free
     } else if (mistake == "unwritten") {
         cudaMemset(d_out, 0, 64);
         twice<<<1, 32>>>(d_in, d_out);

@@ -106,7 +106,7 @@ def _index_hint(at: Touch, needed: int, scene: Scene) -> str:
     if at.offset < memory.low:
         return "the index is negative: guard the first threads, or shift it past the halo"
     if not scene.checked:
-        return "guard the access, or make the array larger; check() shows every such access"
+        return "guard the access, or make the array larger; a checked run shows every such access"
     if memory.type is None or not memory.is_array:
         return f"guard the access: the kernel reaches {counted(needed, 'byte')} in"
     if memory.kind == "array":
@@ -122,7 +122,7 @@ def _index_hint(at: Touch, needed: int, scene: Scene) -> str:
             return "are the indices swapped? It has the shape of [threadIdx.y][threadIdx.x]"
         return f"the first index reaches {rows - 1:,}: guard the access, or declare more rows"
     if wanted == length + 1:
-        return f"it is one past the end: look for <= in place of <, or declare {wanted:,} elements"
+        return "it is one past the end: look for <= in place of <, or for a missing - 1"
     if wanted == scene.threads:
         return f"the block has {scene.threads:,} threads for {length:,} elements: make them agree"
     return f"the kernel uses {wanted:,} elements of {length:,}: guard the access, or declare more"

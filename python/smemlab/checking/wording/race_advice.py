@@ -18,6 +18,7 @@ _ATOMICS = {
     r"\|=": "atomicOr",
     r"&=": "atomicAnd",
     r"\+\+|--|[-+]=": "atomicAdd",
+    r"=.*\][^=]*\+|=\s*\*?\w+\s*[-+]": "atomicAdd",
     r"if\s*\(.*[<>]": "atomicMax or atomicMin",
 }
 
@@ -51,6 +52,10 @@ def advice(pairs: list[Pair], scene: Scene) -> Advice:
         )
     if "unfenced_signal" in facts:
         return _unfenced(main, scene)
+    if main.across_blocks and any(sync.action == "fence" for sync in scene.syncs):
+        return _outside_hand_off()
+    if main.is_clash and len(pairs) > 1 and _swaps(pairs) and _is_unguarded(main, scene):
+        return _rounds_overlap()
     if main.is_clash:
         return _lost_update(pairs) or _clash(main, scene)
     if main.across_blocks:
@@ -93,6 +98,26 @@ def _who(pair: Pair) -> str:
     return "Threads of different blocks" if pair.across_blocks else "Several threads"
 
 
+def _swaps(pairs: list[Pair]) -> bool:
+    """Two stores of a block meet, as the two halves of a swap do, so no atomic would serve."""
+    return any(p.both_write and p.early.pc != p.late.pc and not p.across_blocks for p in pairs)
+
+
+def _is_unguarded(pair: Pair, scene: Scene, *others: str) -> bool:
+    """Whether both sides are in a loop that has no barrier, and none of these other actions."""
+    loop = pair.loop
+    guards = (sync for sync in scene.syncs if sync.action in ("barrier", *others))
+    return loop is not None and not any(sync.pc in loop.span for sync in guards)
+
+
+def _outside_hand_off() -> Advice:
+    return (
+        "Blocks run in any order, and the kernel's fences and atomics do not order these two",
+        "keep each access inside the lock, or on its side of the fence and signal; where one "
+        "thread signals for its block, call __syncthreads() before it does",
+    )
+
+
 def _lost_update(pairs: list[Pair]) -> Advice | None:
     store = pairs[0].late
     memory = store.target
@@ -107,6 +132,7 @@ def _lost_update(pairs: list[Pair]) -> Advice | None:
     atomic = next((name for sign, name in _ATOMICS.items() if re.search(sign, text)), "atomicAdd")
     place = f"&{memory.label}{'[i]' * memory.is_array}"
     hint = f"make the update one atomic step, as in {atomic}({place}, value)"
+    hint += "; atomics need a type of 4 or 8 bytes" * (store.width < 4)
     if memory.kind == "shared" and not memory.is_array and len({p.early.line for p in pairs}) > 1:
         hint += f"; if each thread needs a {memory.label} of its own, take away __shared__"
     return (
@@ -119,7 +145,9 @@ def _clash(pair: Pair, scene: Scene) -> Advice:
     store = pair.late
     threads = map(scene.thread_index, (pair.early.thread, store.thread))
     axes = [axis for axis, a, b in zip("xyz", *threads, strict=True) if a != b]
-    if pair.across_blocks:
+    if store.deciding_loads:
+        fix = "the index comes from the data, and repeats: use an atomic, or make the data distinct"
+    elif pair.across_blocks:
         fix = "give each block its own elements: does the index take in blockIdx?"
     elif not store.target.is_array:
         fix = "let one thread store it, or give each thread an element of an array"
@@ -152,6 +180,8 @@ def _across_blocks(pair: Pair) -> Advice:
         fix = f"set {pair.early.target.label} before the launch, and not in the kernel"
     elif pair.both_write:
         fix = "give each block its own elements, or make both accesses atomic"
+    elif pair.early.action == "atomic":
+        fix = "use the value that the atomic returns, or read the result in a second launch"
     elif pair.early.writes:
         fix = "end the kernel after the write, and read the result in a second launch"
     else:
@@ -202,8 +232,8 @@ def _no_barrier(pairs: list[Pair], scene: Scene) -> Advice:
     in_warps = all(each.sighting.facts["one_warp"] for each in pairs)
     if in_warps and len({each.late.line for each in pairs if each.one_line}) > 1:
         return _lockstep(pair)
-    unguarded = loop and not any(s.action == "barrier" and s.pc in loop.span for s in scene.syncs)
-    if pair.one_line:
+    unguarded = _is_unguarded(pair, scene, *["__syncwarp"] * in_warps)
+    if pair.one_line or (unguarded and not early.writes):
         return _rounds_overlap() if unguarded else _read_while_written(early)
     explanation = f"No barrier separates the {_noun(early)} from the {_noun(late)}"
     if early.action == late.action:

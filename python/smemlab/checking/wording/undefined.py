@@ -7,7 +7,6 @@ import re
 from collections.abc import Hashable
 
 from smemlab.checking.sightings import WARP_SIZE, Scene, Sighting, Touch
-from smemlab.checking.variables import Memory
 from smemlab.checking.wording.phrases import (
     extern_arrays,
     finding,
@@ -107,7 +106,7 @@ def _hint(group: list[Sighting], scene: Scene) -> str:
     if memory.space == "global":
         return "cudaMalloc does not clear memory: fill it first with cudaMemset or cudaMemcpy"
     if memory.type and not memory.is_array:
-        return _scalar_hint(memory, memory.type)
+        return _scalar_hint(source, memory.type)
     blocks, total = max(sighting.blocks for sighting in group), math.prod(scene.grid)
     if any(n > 1 and i == n - 1 for i, n in zip(source.block, scene.grid, strict=True)) and (
         blocks < total - 1 or (total == 2 and source.offset)
@@ -123,7 +122,9 @@ def _hint(group: list[Sighting], scene: Scene) -> str:
     if _accumulates(source) and source.offset == 0:
         return f"set {memory.label} to zero first, and then call __syncthreads()"
     margin = min(source.offset, memory.high - source.offset) // memory.element_size
-    if margin <= _EDGE_ELEMENTS and sum(s.count for s in group) < blocks * scene.threads / 2:
+    has_halo = memory.high // memory.element_size > scene.threads
+    are_few = sum(s.count for s in group) < blocks * scene.threads / 2
+    if has_halo and are_few and margin <= _EDGE_ELEMENTS:
         return (
             f"it is at the edge of {memory.label}: if that is a halo, some thread has to load it "
             "before the barrier"
@@ -133,10 +134,14 @@ def _hint(group: list[Sighting], scene: Scene) -> str:
             f"the block has only {counted(scene.threads, 'thread')}: fill {memory.label} in a loop "
             "that steps by the block's size, or do not read beyond what they store"
         )
-    return f"store to every element of {memory.label} that is used, and then call __syncthreads()"
+    return (
+        f"store to every element of {memory.label} that is used, with a neutral value where there "
+        "is no data, and then call __syncthreads()"
+    )
 
 
-def _scalar_hint(memory: Memory, declared: Type) -> str:
+def _scalar_hint(source: Touch, declared: Type) -> str:
+    memory = source.target
     if declared.kind == "pointer":
         return (
             f"{memory.label} is only a pointer, with no memory behind it: declare an array, or "
@@ -147,9 +152,11 @@ def _scalar_hint(memory: Memory, declared: Type) -> str:
             f"store to every part of {memory.label} that is used; if a library fills it, launch "
             "the number of threads that its template was given"
         )
+    starts = {"min": "/* the largest value */", "max": "/* the least value */"}
+    start = next((v for word, v in starts.items() if word in source.line.text.lower()), "0")
     return (
         "have one thread set it before any uses it:\n"
-        f"if (threadIdx.x == 0) {memory.label} = 0;\n__syncthreads();"
+        f"if (threadIdx.x == 0) {memory.label} = {start};\n__syncthreads();"
     )
 
 

@@ -17,7 +17,7 @@ static SMEMLAB_ANYWHERE float smemlab_bfloat16_value(unsigned short bits) {
 SMEMLAB_SMALL_FLOAT(__nv_bfloat16, __nv_bfloat162, bfloat16, smemlab_bfloat16_bits,
                     smemlab_bfloat16_value)
 #ifdef __CUDACC__
-SMEMLAB_SMALL_ON_DEVICE(__nv_bfloat16, __nv_bfloat162, bf16)
+SMEMLAB_SMALL_ON_DEVICE(__nv_bfloat16, __nv_bfloat162, bfloat16, bf16)
 #endif
 
 typedef __nv_bfloat16 nv_bfloat16;

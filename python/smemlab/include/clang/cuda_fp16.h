@@ -14,7 +14,7 @@ static SMEMLAB_ANYWHERE float smemlab_half_value(unsigned short bits) {
 
 SMEMLAB_SMALL_FLOAT(__half, __half2, half, smemlab_half_bits, smemlab_half_value)
 #ifdef __CUDACC__
-SMEMLAB_SMALL_ON_DEVICE(__half, __half2, f16)
+SMEMLAB_SMALL_ON_DEVICE(__half, __half2, half, f16)
 #endif
 
 typedef __half half;

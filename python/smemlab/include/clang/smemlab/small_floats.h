@@ -83,6 +83,7 @@
     SMEMLAB_SMALL(Type, __float2##word##_rn, (float a), a)                                         \
     SMEMLAB_SMALL(Type, __double2##word, (double a), a)                                            \
     SMEMLAB_SMALL(Type, __int2##word##_rn, (int a), a)                                             \
+    SMEMLAB_SMALL(Type, __uint2##word##_rn, (unsigned a), a)                                       \
     SMEMLAB_SMALL(float, __##word##2float, (Type a), a)                                            \
     SMEMLAB_SMALL(Type, __ushort_as_##word, (unsigned short a), __builtin_bit_cast(Type, a))       \
     SMEMLAB_SMALL(Type, __short_as_##word, (short a), __builtin_bit_cast(Type, a))                 \
@@ -136,7 +137,17 @@ static SMEMLAB_ANYWHERE double smemlab_fma_to_odd(float a, float b, float c) {
     SMEMLAB_FORMULA(Pair, name, (unsigned mask, Pair a, int lane, int width = 32),                 \
                     __builtin_bit_cast(Pair, name(mask, __builtin_bit_cast(int, a), lane, width)))
 
-#define SMEMLAB_SMALL_ON_DEVICE(Type, Pair, ptx)                                                   \
+#define SMEMLAB_SMALL_TO_INTEGERS(Type, word, mode)                                                \
+    SMEMLAB_FORMULA(int, __##word##2int_##mode, (Type a), __float2int_##mode(a))                   \
+    SMEMLAB_FORMULA(unsigned, __##word##2uint_##mode, (Type a), __float2uint_##mode(a))
+
+#define SMEMLAB_SMALL_ON_DEVICE(Type, Pair, word, ptx)                                             \
+    SMEMLAB_SMALL_TO_INTEGERS(Type, word, rn)                                                      \
+    SMEMLAB_SMALL_TO_INTEGERS(Type, word, rz)                                                      \
+    SMEMLAB_SMALL_TO_INTEGERS(Type, word, ru)                                                      \
+    SMEMLAB_SMALL_TO_INTEGERS(Type, word, rd)                                                      \
+    SMEMLAB_SMALL_FUNCTION(Type, Pair, trunc)                                                      \
+    SMEMLAB_SMALL_FUNCTION(Type, Pair, rint)                                                       \
     SMEMLAB_SMALL_FUNCTION(Type, Pair, sqrt)                                                       \
     SMEMLAB_SMALL_FUNCTION(Type, Pair, rsqrt)                                                      \
     SMEMLAB_SMALL_FUNCTION(Type, Pair, exp)                                                        \
