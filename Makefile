@@ -23,7 +23,7 @@ demo: build
 	$(BIN)/python -m smemlab.examples.demo
 
 test: $(VENV)/has-test build
-	$(BIN)/python -m pytest -n auto $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist loadfile $(ARGS)
 
 # An Arm Python under qemu drives the cross-compiler, and then the tests.
 # On Debian this needs qemu-user, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross.
