@@ -163,9 +163,11 @@ static void compute_and_guess(Group *group, const Insn *insn) {
         shape_all_lanes(group, insn, &memo);
         guess->pattern = memo.pattern;
     }
-    compute_move(
-        group, insn->dest[0],
-        &(Value){.view = &worker->result, .step = (int32_t)warp_bytes(class), .class = class});
+    const Value result = {.lanes = &worker->result,
+                          .view = &worker->result,
+                          .step = (int32_t)warp_bytes(class),
+                          .class = class};
+    compute_move(group, insn->dest[0], &result);
 }
 
 ALWAYS_INLINE bool is_worth_a_guess(const Group *group, const Insn *insn) {

@@ -148,6 +148,7 @@ static uint32_t call_left_from(const Barriers *barriers, uint32_t barrier) {
         if (stretch->span.end <= barrier && threads_any(&ran))
             turn = MAX(turn, stretch->span.end - 1);
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a program that ran has code */
     return program->sites.items[program->code.items[turn].site].caller;
 }
 

@@ -213,3 +213,20 @@ def test_what_is_refused_while_building_still_gives_a_result(tmp_path):
 def test_a_wrong_argument_is_named(wrong):
     with pytest.raises(smemlab.ArgumentError):
         smemlab.run_program(SOURCE, **wrong)
+
+
+def test_an_overrun_is_one_finding_though_launches_reach_different_lines(tmp_path):
+    source = tmp_path / "overrun.cu"
+    source.write_text("""
+        __global__ void fill(int *data, bool again) {
+            data[threadIdx.x] = 1;
+            if (again) data[threadIdx.x] = 2;
+        }
+        int main() {
+            int *data;
+            cudaMalloc(&data, 31 * sizeof(int));
+            fill<<<1, 32>>>(data, false);
+            fill<<<1, 32>>>(data, true);
+        }""")
+    (finding,) = smemlab.run_program(source).report.findings
+    assert (finding.kind, finding.count) == ("out-of-bounds", 3)

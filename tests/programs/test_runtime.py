@@ -28,7 +28,7 @@ def test_a_kernels_error_sticks_as_on_an_h100(mode):
 def test_thrust_cub_and_a_group_of_any_kind_run_clean():
     result = smemlab.run_program(DATA / "algorithms.cu")
     assert (result.status, result.report.findings) == ("ok", ())
-    assert result.stdout == f"{3 * 64} {3 * 20000} {3 * sum(range(20001))}\n"
+    assert result.stdout == f"{3 * 64} {3 * 20000} {3 * sum(range(20001))}\n{60000 // 300 + 1}\n"
 
 
 def facts_of(header):

@@ -32,6 +32,7 @@ def without_consequences(sightings: list[Sighting]) -> list[Sighting]:
     sightings = _with_lost_updates(sightings)
     steps = (
         _padding,
+        _hand_offs_in_libraries,
         _steered_by_undefined_values,
         _reads_before_late_writes,
         _steered_by_races,
@@ -72,6 +73,11 @@ def _padding(_: list[Sighting]) -> Test:
         return not typed.target.data_bytes(typed.offset, s.undefined_bits)
 
     return copies_padding
+
+
+def _hand_offs_in_libraries(_: list[Sighting]) -> Test:
+    """The blocks of thrust::unique signal without a fence, and rely on what NVIDIA's cards do."""
+    return lambda s: "unfenced_signal" in s.facts and not any(line.text for line in s.source_lines)
 
 
 def _steered_by_undefined_values(sightings: list[Sighting]) -> Test:

@@ -13,7 +13,7 @@ from .options import Options
 from .ptxtext import at_source_lines, rename_files, take_instances, target_of
 from .sources import SourceFile, check_encoding, pasted_character, read_limited, shown_path
 from .staging import OWN_HEADERS, stage
-from .toolchain import INCLUDE_DIR, OBJECT_FILE, PTX_FILE, Compiler, Job, Request
+from .toolchain import AMPERE, INCLUDE_DIR, OBJECT_FILE, PTX_FILE, Compiler, Job, Request
 from .unit import Build
 from .workspace import StepFailed, Workspace, open_workspace
 
@@ -62,7 +62,9 @@ def _other_options(options: Options, log: str) -> Options | None:
     """Those that might mend this failure."""
     if "C++17" in log and options.flag_value("-std") in _OLD_STANDARDS:
         return replace(options, flags=[f for f in options.flags if not f.startswith("-std=")])
-    if re.search(r"not supported on .target 'sm_(9|1\d)\d'", log):
+    if "smemlab_needs_ampere" in log and options.newest_target > AMPERE:
+        return replace(options, newest_target=AMPERE)
+    if re.search(r"not supported on .target 'sm_(9|1\d)\d'", log) and not options.card_only:
         return replace(options, card_only=True)
     return None
 

@@ -16,7 +16,17 @@ from . import cache
 from .inputs import stamp
 from .options import TOOLKIT_LANDMARK, is_shell_safe
 from .ptxtext import unescape
-from .toolchain import HOST_FLAGS, OBJECT_FILE, PTX_FILE, Compiler, Job, Request, system_headers
+from .toolchain import (
+    HOPPER,
+    HOST_FLAGS,
+    INCLUDE_DIR,
+    OBJECT_FILE,
+    PTX_FILE,
+    Compiler,
+    Job,
+    Request,
+    system_headers,
+)
 
 if TYPE_CHECKING:
     from .workspace import Workspace
@@ -120,6 +130,8 @@ class Nvcc(Compiler):
         request = job.request
         workspace.write("calls.h", _KEEP_CALLS if job.debug else b"")
         words = ["-include", "calls.h", *_library_headers(request), *job.preprocessor]
+        if request.host and self.target_of(request) >= HOPPER:
+            words += ["-I", workspace.plain_name(str(INCLUDE_DIR / "before_hopper"))]
         words += [*_true_paths(request), *request.options.host]
         quoted = (re.sub(rb"""([\s'"\\])""", rb"\\\1", os.fsencode(word)) for word in words)
         workspace.write("flags", b"\n".join(quoted))

@@ -84,6 +84,7 @@ class Options:
     assembler: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)  # the rest, which a shell leaves as they are
     card_only: bool = False  # whether to allow what only one generation has, as sm_90a does
+    newest_target: int = 999  # as it follows "sm_"
     dropped: list[str] = field(default_factory=list, repr=False)  # a warning for each
 
     def flag_value(self, name: str) -> str | None:

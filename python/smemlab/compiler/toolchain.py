@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 INCLUDE_DIR = Path(__file__).absolute().parent.parent / "include"
 
 Capability = tuple[int, int]
+AMPERE, HOPPER = 80, 90  # as targets
 
 # What a compiler finds in its workspace, and what it leaves there.
 PTX_FILE = "unit.ptx"
@@ -109,10 +110,13 @@ class Compiler(ABC):
         wanted = 10 * capability[0] + capability[1]
         return max((each for each in offered if each <= wanted), default=min(offered))
 
+    def target_of(self, request: Request) -> int:
+        return min(self.target(request.capability), request.options.newest_target)
+
     def target_name(self, request: Request) -> str:
         """The target as it follows "sm_"."""
-        target = self.target(request.capability)
-        return f"{target}a" if request.options.card_only and target >= 90 else str(target)
+        target = self.target_of(request)
+        return f"{target}a" if request.options.card_only and target >= HOPPER else str(target)
 
     def fingerprint(self) -> object:
         """Changes when the compiler does."""

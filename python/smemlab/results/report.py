@@ -118,7 +118,9 @@ class Finding(Result):
     @property
     def identity(self) -> tuple[object, ...]:
         """The same for the same bug in another launch."""
-        return self.kind, self.severity, self.file, self.lines, self.variable
+        # Which further lines overrun an array varies with the blocks that a launch checked.
+        lines = self.lines[:1] if self.kind == "out-of-bounds" else self.lines
+        return self.kind, self.severity, self.file, lines, self.variable
 
     @property
     def tally(self) -> str:

@@ -46,8 +46,8 @@ KERNEL(load_matrix) {
 }
 
 KERNEL(mma) {
-    asm("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%0, %1}, {%0, %1}, {%0}, {%0, %1};" // mma
-        : "+r"(data[0]), "+r"(data[1]));
+#define MMA "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%0, %1}, {%0, %1}, {%0}, {%0, %1};"
+    asm(MMA : "+r"(data[0]), "+r"(data[1])); // mma
 }
 
 KERNEL(integer_wmma) {

@@ -4,6 +4,8 @@
 #include <cub/device/device_reduce.cuh>
 #include <thrust/device_vector.h>
 #include <thrust/scan.h>
+#include <thrust/transform.h>
+#include <thrust/unique.h>
 
 namespace cg = cooperative_groups;
 
@@ -29,4 +31,11 @@ int main() {
     thrust::device_vector<char> scratch(bytes);
     cub::DeviceReduce::Sum(scratch.data().get(), bytes, raw, sum.data().get(), 20000);
     printf("%d %d %d\n", (int)values[0], (int)values.back(), (int)sum[0]);
+
+    // Built for Hopper, this would use bulk copies.
+    thrust::device_vector<int> divisors(20000, 300);
+    thrust::transform(values.begin(), values.end(), divisors.begin(), values.begin(),
+                      thrust::divides<int>());
+    // This works in place, and its blocks signal to each other without a fence.
+    printf("%d\n", (int)(thrust::unique(values.begin(), values.end()) - values.begin()));
 }
