@@ -66,7 +66,7 @@ static void load_element(const Places *places, const uint8_t *memory, const Memo
 }
 
 /* A float4 or the like. Four lanes' worth, transposed, are four lanes of each element. */
-typedef uint32_t Quad __attribute__((vector_size(16), aligned(1)));
+typedef uint32_t Quad __attribute__((vector_size(16), aligned(1), may_alias));
 
 ALWAYS_INLINE void transpose(const Quad in[4], Quad out[4]) {
 #ifdef __clang__
@@ -131,7 +131,7 @@ static void store_quads(Group *group, const Insn *insn, const Places *places) {
     }
 }
 
-void load_elements(Group *group, const Insn *insn, const Places *places) {
+static void load_by_element(Group *group, const Insn *insn, const Places *places) {
     if (can_load_quads(group, insn, places)) {
         load_quads(group, insn, places);
         return;
@@ -149,7 +149,7 @@ void load_elements(Group *group, const Insn *insn, const Places *places) {
     }
 }
 
-void store_elements(Group *group, const Insn *insn, const Places *places) {
+static void store_by_element(Group *group, const Insn *insn, const Places *places) {
     if (moves_quads(insn, places)) {
         store_quads(group, insn, places);
         return;
@@ -166,4 +166,61 @@ void store_elements(Group *group, const Insn *insn, const Places *places) {
         default: store_sized(places, memory, 1, values); break;
         }
     }
+}
+
+/* A GPU moves a lane's vector in one piece. CUB's scans count on it, and publish a sum and its flag
+ * together, so no other worker may see half of one. */
+static bool must_stay_whole(const Insn *insn, const Places *places) {
+    return insn->memory.order != ORDER_WEAK && insn->memory.count > 1 && !places->is_private &&
+           access_width(insn) <= sizeof(Quad);
+}
+
+static void copy_whole(void *to, const void *from, uint32_t bytes) {
+    typedef uint64_t Pair __attribute__((aligned(1), may_alias));
+    switch (bytes) {
+    case 16: *(volatile Quad *)to = *(const volatile Quad *)from; break;
+    case 8: *(volatile Pair *)to = *(const volatile Pair *)from; break;
+    case 4: memcpy(to, from, 4); break;
+    default: memcpy(to, from, 2); break;
+    }
+}
+
+/* Private memory, where each lane's vector is put together or taken apart. */
+typedef struct {
+    Quad vectors[GROUP_LANES];
+    int32_t offsets[GROUP_LANES];
+} Staging;
+
+static Places staged(Staging *staging, const Places *places) {
+    for (int32_t lane = 0; lane < GROUP_LANES; lane++)
+        staging->offsets[lane] = lane * (int32_t)sizeof(Quad);
+    return (Places){.memory = (uint8_t *)staging->vectors,
+                    .offsets = staging->offsets,
+                    .lanes = places->lanes,
+                    .warps = places->warps,
+                    .is_private = true};
+}
+
+__attribute__((noinline)) static void move_whole(Group *group, const Insn *insn,
+                                                 const Places *places) {
+    Staging staging;
+    const Places apart = staged(&staging, places);
+    const uint32_t width = access_width(insn);
+    if (insn->opcode == OP_LOAD) {
+        EACH_LANE (lane, places->lanes)
+            copy_whole(&staging.vectors[lane], places->memory + places->offsets[lane], width);
+        load_by_element(group, insn, &apart);
+    } else {
+        store_by_element(group, insn, &apart);
+        EACH_LANE (lane, places->lanes)
+            copy_whole(places->memory + places->offsets[lane], &staging.vectors[lane], width);
+    }
+}
+
+void load_elements(Group *group, const Insn *insn, const Places *places) {
+    (must_stay_whole(insn, places) ? move_whole : load_by_element)(group, insn, places);
+}
+
+void store_elements(Group *group, const Insn *insn, const Places *places) {
+    (must_stay_whole(insn, places) ? move_whole : store_by_element)(group, insn, places);
 }
