@@ -6,6 +6,7 @@ import re
 import pytest
 from smemlab import CompileError, LimitError, UnsupportedError
 from smemlab.compiler import Unit, find_compiler
+from smemlab.compiler.nvcc import Nvcc
 from smemlab.compiler.sources import MAX_SOURCE_BYTES, SourceFile, pasted_character
 
 KERNEL = '#include "value.h"\n// café\n__global__ void k(int *out) {\n    *out = VALUE;\n}'
@@ -178,3 +179,10 @@ def test_clang_refuses_by_name_the_headers_that_it_lacks(clang, header):
         UnsupportedError, match=f"source.cu:2: the header <{header}> is not offered"
     ):
         Unit.from_text(f"\n#include <{header}>", compiler=clang).build()
+
+
+def test_wheels_of_different_releases_are_named_as_the_cause(tmp_path):
+    nvcc = Nvcc(tmp_path / "nvcc", "test")
+    nvcc.version = "13.0.88"
+    said = "ptxas unit.ptx, line 9; fatal   : Unsupported .version 9.5; current version is '9.0'"
+    assert "pip install 'nvidia-nvvm==13.0.*'" in str(nvcc.refusal(said))

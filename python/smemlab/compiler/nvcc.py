@@ -112,6 +112,13 @@ class Nvcc(Compiler):
             r"^(.*): error: (texture|surface) is not a template", failure, re.M
         ):
             return UnsupportedError(f"{texture[1]}: {texture[2]} references")
+        if re.search(r"^ptxas .*Unsupported \.version", failure, re.M):
+            # nvcc's wheel does not pin the wheels of its own stages.
+            release = "{}.{}.*".format(*self.release)
+            return CompileError(
+                f"{failure}\nThe parts of {self} are of different releases: "
+                f"`pip install 'nvidia-nvvm=={release}' 'nvidia-cuda-crt=={release}'`."
+            )
         missing = re.search(r"(cu(?:blas|rand|fft|sparse|solver))\w*\.h: No such file", failure)
         if missing is None:
             return None
