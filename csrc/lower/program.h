@@ -309,14 +309,11 @@ static inline uint32_t live_words(const Program *program) {
 }
 
 /* Each can be switched off, and leaves results, findings and counts as they were. */
-#define OPTIMISATIONS(X)                                                                           \
-    X(copies)                                                                                      \
-    X(constants)                                                                                   \
-    X(dead_code)                                                                                   \
-    X(hoisting)                                                                                    \
-    X(fusion)                                                                                      \
-    X(coalescing) X(loans) X(slots) X(shapes) X(memo) X(guesses) X(groups) X(survey) X(journal)    \
-        X(sketches)
+/* clang-format off */
+#define OPTIMISATIONS(X) \
+    X(copies) X(constants) X(dead_code) X(hoisting) X(fusion) X(coalescing) X(loans) \
+    X(slots) X(shapes) X(memo) X(guesses) X(groups) X(survey) X(journal) X(sketches)
+/* clang-format on */
 
 enum {
 #define X(name) OPTIMISATION_BIT_##name,
