@@ -46,8 +46,12 @@ tidy/%: $(VENV)/has-lint
 	@echo clang-tidy $*
 	@clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
 
+# `jupyter execute` would stamp every cell with the time.
+EXECUTE = import sys, nbclient, nbformat; path = sys.argv[1]; \
+    nbformat.write(nbclient.execute(nbformat.read(path, 4), record_timing=False), path)
+
 notebooks: $(VENV)/has-test build
-	$(BIN)/jupyter execute --inplace --NotebookClient.record_timing=False notebooks/*.ipynb
+	for path in notebooks/*.ipynb; do PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -c '$(EXECUTE)' $$path || exit; done
 
 bench: build $(PEERS)/intel $(PEERS)/pocl
 	$(BIN)/python benchmarks/run.py --peers $(PEERS) $(ARGS)
