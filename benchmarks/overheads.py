@@ -26,11 +26,11 @@ def in_new_python(setup: str, statement: str) -> float:
 
 
 def overheads() -> dict[str, float]:
-    compile_it = f"smemlab.compile({SOURCE!r})"
+    imports, compile_it = "import numpy, smemlab", f"smemlab.compile({SOURCE!r})"
     return {
         "a small repeated `run`": small_launch("run"),
         "a small repeated `check`": small_launch("check"),
-        "a cached `compile`, first in its process": in_new_python("import smemlab", compile_it),
-        "a cached `compile`, again": in_new_python(f"import smemlab; {compile_it}", compile_it),
+        "a cached `compile`, first in its process": in_new_python(imports, compile_it),
+        "a cached `compile`, again": in_new_python(f"{imports}; {compile_it}", compile_it),
         "`import smemlab`, after NumPy": in_new_python("import numpy", "import smemlab"),
     }
