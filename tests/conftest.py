@@ -1,7 +1,12 @@
 """What every test shares. Having it here also lets any test `import cases`."""
 
+import signal
+
 import pytest
 import smemlab
+
+# A shell's background job ignores Ctrl-C, as would its children. The tests of Ctrl-C would hang.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
