@@ -144,7 +144,8 @@ def test_advice_from_a_sample_says_so_and_a_struct_can_be_padded():
     rows = np.random.RandomState(0).randint(0, 32, 3000 * 32).astype(np.int32)
     advice = module["scattered"][3000, 32].profile(rows, np.zeros(len(rows), np.float32)).advice[0]
     assert (advice.declaration, advice.exact) == ("float tile[32][33]", False)
-    assert "to about 0" in str(advice)
+    assert "to about 0, " in str(advice)
+    assert advice.wavefronts == 2 * 3000
 
 
 PARTS = """

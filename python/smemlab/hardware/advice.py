@@ -156,7 +156,10 @@ class Replay:
         self.start = array.offset or 0
         touching = (each.within(self.start, array.size) for each in accesses)
         self.accesses = [each for each in touching if len(each.weights)]
-        self.now = _total([self._cost(each, each.offsets, each.width) for each in self.accesses])
+        self.now = self._as_recorded(self.accesses)
+        is_sample = not all(each.complete for each in self.accesses)
+        # Taken from the true total, an estimate of `now` would leave its error behind.
+        self.estimated_total = self._as_recorded(accesses) if is_sample else None
 
     def best_trials(self) -> list[Trial]:
         """The padding and the swizzle with the fewest conflicts, and any with fewer wavefronts."""
@@ -195,6 +198,9 @@ class Replay:
         values, counts = np.unique(np.abs(np.concatenate(steps)), return_counts=True)
         long = values >= BANK_ROW_BYTES // 4
         return map(int, values[long][np.argsort(-counts[long], kind="stable")[:2]])
+
+    def _as_recorded(self, accesses: list[Accesses]) -> Cost:
+        return _total([self._cost(each, each.offsets, each.width) for each in accesses])
 
     def _cost(self, accesses: Accesses, offsets: Offsets, width: int) -> NDArray[np.float64]:
         costs = _core.bank_costs(self.device.name, offsets, width, accesses.manner)
@@ -252,9 +258,9 @@ def _by_conflicts(trial: Trial) -> tuple[int, ...]:
 
 
 def _advice(replay: Replay, trial: Trial, totals: SharedCounts) -> Advice:
-    remedy = trial.remedy
-    conflicts = max(totals.conflicts - replay.now.conflicts + trial.cost.conflicts, 0)
-    wavefronts = totals.wavefronts - replay.now.wavefronts + trial.cost.wavefronts
+    remedy, before = trial.remedy, replay.estimated_total or totals
+    conflicts = max(before.conflicts - replay.now.conflicts + trial.cost.conflicts, 0)
+    wavefronts = before.wavefronts - replay.now.wavefronts + trial.cost.wavefronts
     room = "of dynamic shared memory at the launch" if replay.array.dynamic else "a block"
     price = (
         f"{counted(remedy.extra_bytes, 'more byte')} {room}"
